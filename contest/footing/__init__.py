@@ -1,0 +1,1 @@
+"""What the three parts share: input checks, tables, noise models, seeding and plot style."""

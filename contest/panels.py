@@ -1,0 +1,54 @@
+"""The paper's two panels. They read a result and compute nothing."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from contest.footing import style
+
+if TYPE_CHECKING:
+    from contest.result import Result
+
+
+@style.styled()
+def draw_result(result: "Result", axes: Sequence[Axes] | None, **labels: str | None) -> Figure:
+    left, right = plt.subplots(1, 2, figsize=(10, 3.8))[1] if axes is None else axes
+    result.hypothesis.draw(left)
+    left.set(**{name: text for name, text in labels.items() if text is not None})
+    add_legend(left)
+    draw_null(result, right)
+    return cast(Figure, left.figure)
+
+
+def draw_null(result: "Result", ax: Axes) -> None:
+    null = result.null_distribution[np.isfinite(result.null_distribution)]
+    source = "exact" if result.simulated is None else f"{result.n_simulations:,} simulations"
+    # A few wild simulations would squeeze all the others into one bar.
+    first, low, high, last = np.quantile(null, [0, 0.025, 0.975, 1])
+    span = max(first, 2 * low - high), min(last, 2 * high - low)
+    ax.hist(null, 30, span, density=True, color=style.NULL, label=f"true model ({source})")
+    limits = [value for value in result.critical_values if np.isfinite(value)]
+    for index, value in enumerate(limits):
+        label = f"critical at $\\alpha$ = {result.alpha:g}" if index == 0 else None
+        ax.axvline(value, color=style.DATA, linestyle=":", linewidth=1.2, label=label)
+    observed = f"observed, D = {result.statistic:.3g}"
+    ax.axvline(result.statistic, color=style.MODEL, linestyle="--", label=observed)
+    ax.set(
+        xlabel="distance D (dimensionless)",
+        ylabel="probability density",
+        title=f"{result.verdict.capitalize()}: p = {result.pvalue:.2g}",
+    )
+    add_legend(ax)
+
+
+def add_legend(ax: Axes) -> None:
+    """In a strip cleared above the data: searching for a free spot is slow with many points."""
+    n_entries = len(ax.get_legend_handles_labels()[0])
+    if ax.get_yscale() == "linear":
+        bottom, top = ax.get_ylim()
+        ax.set_ylim(bottom, top + (0.04 + 0.095 * n_entries) * (top - bottom))
+    ax.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=0.9)
