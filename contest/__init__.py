@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from contest.densities import Cloud, density_test, outlier_test
     from contest.family import Family
     from contest.footing.inputs import InputError
-    from contest.footing.noise import Asymmetric, Covariance
+    from contest.footing.errors import Asymmetric, Covariance
     from contest.footing.tables import read_table
     from contest.regions import Region, confidence_region
     from contest.result import Result
@@ -49,7 +49,7 @@ _HOMES = {
     "densities": ("Cloud", "density_test", "outlier_test"),
     "family": ("Family",),
     "footing.inputs": ("InputError",),
-    "footing.noise": ("Asymmetric", "Covariance"),
+    "footing.errors": ("Asymmetric", "Covariance"),
     "footing.tables": ("read_table",),
     "regions": ("Region", "confidence_region"),
     "result": ("Result",),

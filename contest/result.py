@@ -152,7 +152,9 @@ class Result(Explained):
         """Judge other data sets of the same design against this null, for power studies."""
         batch, step = self.hypothesis.as_batch(data_sets), self.hypothesis.batch_size
         pieces = [batch[start : start + step] for start in range(0, len(batch), step)]
-        return self._pvalues(np.concatenate(spread(self.hypothesis.statistic, pieces))) <= self.alpha
+        return (
+            self._pvalues(np.concatenate(spread(self.hypothesis.statistic, pieces))) <= self.alpha
+        )
 
     def summary(self) -> list[str]:
         """The verdict, what it means and how certain it is, a sentence an item."""

@@ -57,6 +57,11 @@ class Numbers:
             require_length(self.name, len(values), n_rows, like)
         return Numbers(self.name, values, missing, self.unit, self.label)
 
+    def ignoring(self, dropped: Bools) -> "Numbers":
+        """Check the values outside the `dropped` rows, whose other cells often hold filler."""
+        missing = (self.missing.T | dropped).T
+        return require_finite(Numbers(self.name, self.values, missing, self.unit, self.label))
+
     @property
     def axis_label(self) -> str:
         """The column's own name, or the argument's, with the unit."""
@@ -64,12 +69,16 @@ class Numbers:
         return f"{name} [{self.unit}]" if self.unit is not None and str(self.unit) else name
 
 
-def numbers(value: Any, name: str) -> Numbers:
-    """Copy a number, list, array, Series, Column or Quantity; refuse text, NaN and infinity."""
+def numbers(value: Any, name: str, *, finite: bool = True) -> Numbers:
+    """Copy a number, list, array, Series, Column or Quantity; refuse text, NaN and infinity.
+
+    With ``finite=False`` the last two are left to `Numbers.ignoring`.
+    """
     if isinstance(value, list | tuple) and len(value) and _unit_of(value[0]) is not None:
-        items = [numbers(item, name).to(_unit_of(value[0])) for item in value]
+        items = [numbers(item, name, finite=False).to(_unit_of(value[0])) for item in value]
         values, missing = np.array([i.values for i in items]), np.array([i.missing for i in items])
-        return Numbers(name, values, missing, items[0].unit)
+        found = Numbers(name, values, missing, items[0].unit)
+        return require_finite(found) if finite else found
     cells, missing = _cells(value, name)
     if cells.size > MAX_CELLS:
         raise InputError(f"{name} holds {cells.size:,} numbers; the limit is {MAX_CELLS:,}.")
@@ -79,14 +88,9 @@ def numbers(value: Any, name: str) -> Numbers:
         values = cells.astype(np.float64, order="C")
     else:
         raise InputError(f"{name} must be real numbers, not {cells.dtype}. Convert it first.")
-    usable = np.isfinite(values) | missing
-    if not usable.all():
-        raise InputError(
-            f"{name} is NaN or infinite{in_rows(~usable)}. "
-            "Correct those values, or mask them to leave their rows out."
-        )
-    label = getattr(value, "name", None)
-    return Numbers(name, values, missing, _unit_of(value), label if type(label) is str else None)
+    label = value.name if isinstance(getattr(value, "name", None), str) else None
+    found = Numbers(name, values, missing, _unit_of(value), label)
+    return require_finite(found) if finite else found
 
 
 def column_names(value: Any) -> list[Any] | None:
@@ -101,18 +105,20 @@ def column_names(value: Any) -> list[Any] | None:
     return list(names) if names else None
 
 
-def columns(value: Any, name: str) -> list[Numbers]:
+def columns(value: Any, name: str, *, finite: bool = True) -> list[Numbers]:
     """Split a table or an array of shape (n,) or (n, d) into its columns."""
     names = column_names(value)
     if names:
-        found = [numbers(value[key], f"{name} column '{key}'").per_row() for key in names]
+        found = [
+            numbers(value[key], f"{name} column '{key}'", finite=finite).per_row() for key in names
+        ]
         for column in found:
             require_length(column.name, len(column.values), len(found[0].values), found[0].name)
         return [
             Numbers(column.name, column.values, column.missing, column.unit, str(key))
             for key, column in zip(names, found, strict=True)
         ]
-    whole = numbers(value, name)
+    whole = numbers(value, name, finite=finite)
     if whole.values.ndim != 2 or whole.values.shape[1] == 1:
         return [whole.per_row()]
     n_rows, n_columns = whole.values.shape
@@ -142,6 +148,16 @@ def require_length(name: str, length: int, expected: int, like: str) -> None:
         raise InputError(
             f"{name} has {length} rows but {like} has {expected}. Their lengths must match."
         )
+
+
+def require_finite(given: Numbers) -> Numbers:
+    usable = np.isfinite(given.values) | given.missing
+    if not usable.all():
+        raise InputError(
+            f"{given.name} is NaN or infinite{in_rows(~usable)}. "
+            "Correct those values, or mask them to leave their rows out."
+        )
+    return given
 
 
 def require_positive(errors: Numbers) -> Numbers:
