@@ -58,23 +58,37 @@ def spread(
     Threads suit NumPy and numba; a user's own function may not be thread-safe and needs processes.
     ``LOKY_MAX_CPU_COUNT`` caps the cores. Calls made inside a task stay on that task's core.
     """
-    if getattr(_state, "in_task", False):
-        return [task(item) for item in items]
-    with single_threaded_blas():
-        outputs: list[Output] = []
-        for item in items:
-            start = time.perf_counter()
-            outputs.append(_run_task(task, item))
-            left = len(items) - len(outputs)
-            if left > 1 and (time.perf_counter() - start) * left > WORTH_SPREADING[workers]:
-                break
-        if rest := items[len(outputs) :]:
-            from joblib import Parallel, delayed
+    return list(spread_lazily(task, items, workers=workers, description=description))
 
-            pool = Parallel(n_jobs=-1, prefer=workers, return_as="generator")
-            finished = pool(delayed(_run_task)(task, item) for item in rest)
-            outputs.extend(progress(finished, len(rest), description))
-    return outputs
+
+def spread_lazily(
+    task: Callable[[Item], Output],
+    items: Sequence[Item],
+    *,
+    workers: Workers = "threads",
+    description: str = "Simulating",
+) -> Iterator[Output]:
+    """As `spread`, yielding each output in order as it arrives."""
+    if getattr(_state, "in_task", False):
+        yield from map(task, items)
+        return
+    with single_threaded_blas():
+        left, chosen = len(items), workers == "processes" and _backend_chosen()
+        for item in () if chosen else items:
+            start = time.perf_counter()
+            output = _run_task(task, item)
+            seconds, left = time.perf_counter() - start, left - 1
+            yield output
+            if left > 1 and seconds * left > WORTH_SPREADING[workers]:
+                break
+        if left:
+            from joblib import Parallel, delayed, parallel
+
+            n_jobs = parallel.get_active_backend()[1] if chosen else None
+            needs = {"require": "sharedmem"} if workers == "threads" else {}
+            pool = Parallel(n_jobs=n_jobs or -1, return_as="generator", **needs)
+            finished = pool(delayed(_run_task)(task, item) for item in items[-left:])
+            yield from progress(finished, left, description)
 
 
 def spread_seeded(
@@ -106,6 +120,14 @@ def _blas(with_scipy: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
+
+
+def _backend_chosen() -> bool:
+    """Whether `joblib.parallel_config` names a back end, which then overrides any preference."""
+    if "joblib" not in sys.modules:
+        return False
+    active = sys.modules["joblib"].parallel.get_active_backend
+    return type(active(prefer="threads")[0]) is type(active(prefer="processes")[0])
 
 
 def _run_task(task: Callable[[Item], Output], item: Item) -> Output:
