@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from contest.curves.smoothed import smoothed_test
     from contest.densities import Cloud, density_test, outlier_test
     from contest.family import Family
-    from contest.footing.inputs import InputError
     from contest.footing.errors import Asymmetric, Covariance
+    from contest.footing.inputs import InputError
     from contest.footing.tables import read_table
     from contest.regions import Region, confidence_region
     from contest.result import Result

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from contest.footing.inputs import Floats, InputError, count, probability
-from contest.footing.parallel import Seed, generator, spread, spread_seeded
+from contest.footing.parallel import Seed, spread, spread_seeded
 from contest.hypothesis import Hypothesis
 from contest.result import Result
 
@@ -17,19 +17,17 @@ def run(hypothesis: Hypothesis, *, alpha: float, n_simulations: int, rng: Seed) 
     """Compare the observed statistic with its distribution when the model is true."""
     alpha = probability(alpha, "alpha")
     n_simulations = count(n_simulations, "n_simulations", 1, MAX_SIMULATIONS)
-    observed = hypothesis.observed[None]
     if hypothesis.exact_null is not None:
-        if rng is not None and not (isinstance(rng, int) and rng >= 0):
-            generator(rng)
-        return Result(hypothesis, _finite(hypothesis.statistic(observed))[0], alpha, n_simulations)
+        statistic = _finite(hypothesis.statistic(hypothesis.observed[None]))[0]
+        return Result(hypothesis, statistic, alpha, n_simulations)
+    require_simulations(n_simulations, alpha, len(hypothesis.tails))
+    statistics = observed_and_simulated(hypothesis, n_simulations, rng)
+    return Result(hypothesis, statistics[0], alpha, n_simulations, statistics[1:])
 
-    needed = math.ceil(len(hypothesis.tails) / alpha) - 1
-    if n_simulations < needed:
-        raise InputError(
-            f"n_simulations = {n_simulations} could never reject at alpha = {alpha:g}. "
-            f"Use at least {needed:,}, and preferably {20 * (needed + 1):,}."
-        )
-    statistic = _finite(spread(hypothesis.statistic, [observed])[0])[0]
+
+def observed_and_simulated(hypothesis: Hypothesis, n_simulations: int, rng: Seed) -> Floats:
+    """The statistic of the observations, then of each simulation."""
+    observed = spread(hypothesis.statistic, [hypothesis.observed[None]])[0]
     batches = spread_seeded(
         lambda size, rng: hypothesis.statistic(hypothesis.simulate(size, rng)),
         n_simulations,
@@ -37,7 +35,16 @@ def run(hypothesis: Hypothesis, *, alpha: float, n_simulations: int, rng: Seed) 
         rng,
         workers=hypothesis.workers,
     )
-    return Result(hypothesis, statistic, alpha, n_simulations, _finite(np.concatenate(batches)))
+    return _finite(np.concatenate([observed, *batches]))
+
+
+def require_simulations(n_simulations: int, alpha: float, n_tails: int) -> None:
+    needed = math.ceil(n_tails / alpha - 1e-9) - 1
+    if n_simulations < needed:
+        raise InputError(
+            f"n_simulations = {n_simulations} could never reject at alpha = {alpha:g}. "
+            f"Use at least {needed:,}, and preferably {20 * (needed + 1):,}."
+        )
 
 
 def _finite(statistics: Floats) -> Floats:

@@ -1,11 +1,19 @@
 """Pictures of measurements and curves."""
 
+from typing import TYPE_CHECKING, cast
+
+import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from contest.curves.problem import Problem
 from contest.footing import style
 from contest.footing.inputs import Floats
+from contest.panels import add_legend
+
+if TYPE_CHECKING:
+    from contest.curves.diagnosis import Diagnosis
 
 # More error bars than this merge into a smear, and more dots into a block.
 MOST_ERROR_BARS = 500
@@ -60,3 +68,32 @@ def draw_smoothed(problem: Problem, smoothed: Floats, ax: Axes) -> None:
         ax.plot(x, smoothed, ".", color=style.ESTIMATE, label="smoothed observations")
     else:
         draw_curve(ax, x, smoothed, style.ESTIMATE, "smoothed observations")
+
+
+@style.styled()
+def draw_diagnosis(diagnosis: "Diagnosis", ax: Axes | None, xlabel: str | None) -> Figure:
+    ax = plt.subplots(figsize=(8, 3.6))[1] if ax is None else ax
+    problem, ranges = diagnosis.problem, diagnosis.ranges
+    covariate = ranges[0].covariate if ranges else 0
+    x = problem.x[:, covariate]
+    ax.axhspan(-1, 1, color=style.NULL, alpha=0.35, linewidth=0, label="stated errors")
+    draw_points(ax, x, diagnosis.residuals)
+    for index, each in enumerate(each for each in ranges if each.covariate == covariate):
+        label = None if index else "the model fails"
+        ax.axvspan(each.low, each.high, color=style.CRITICAL, alpha=0.3, zorder=0, label=label)
+    if diagnosis.cause == "errors":
+        scale = diagnosis.error_scale
+        ax.axhline(scale, color=style.MODEL, linestyle="--", label=f"scatter: {scale:.2f}")
+        ax.axhline(-scale, color=style.MODEL, linestyle="--")
+    if len(diagnosis.outliers):
+        rows = np.isin(np.flatnonzero(problem.kept), diagnosis.outliers)
+        ax.scatter(
+            x[rows], diagnosis.residuals[rows], 80, "none", edgecolors=style.MODEL, label="outliers"
+        )
+    ax.set(
+        xlabel=xlabel or style.plain(problem.covariates[covariate].axis_label),
+        ylabel=r"residual [$\sigma$]",
+        title=f"Cause: {diagnosis.cause} (p = {diagnosis.pvalue:.2g})",
+    )
+    add_legend(ax)
+    return cast(Figure, ax.figure)

@@ -126,8 +126,6 @@ def _as_given(x: Any, covariates: list[Numbers], positions: Floats) -> Any:
     if not names:
         return with_unit(positions if len(covariates) > 1 else positions[:, 0], x)
     named = {name: with_unit(positions[:, j], x[name]) for j, name in enumerate(names)}
-    if isinstance(x, np.ndarray):
-        return np.rec.fromarrays(list(named.values()), names=names)
     return type(x)(named) if hasattr(x, "iloc") else named
 
 

@@ -157,7 +157,8 @@ class _Distribution(Errors):
         names = [*names[: len(self.frozen.args)], *self.frozen.kwds]
         values = [parameter.ignoring(~kept).to(unit).values for parameter in given]
         parameters = dict(zip(names, values, strict=True))
-        invalid = np.isnan(family.support(**parameters)[0]) & kept
+        with np.errstate(invalid="ignore"):
+            invalid = np.isnan(family.support(**parameters)[0]) & kept
         if invalid.any():
             raise InputError(
                 f"errors has invalid parameters{in_rows(invalid)}, such as a zero or negative "

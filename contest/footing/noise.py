@@ -92,8 +92,8 @@ class Correlated(Noise):
         if failed or dependent.size:
             raise InputError(
                 "the covariance is singular or not positive definite, from row "
-                f"{rows[failed - 1 if failed else dependent[0]]} (counting from 0). Remove repeated "
-                "rows, and add the statistical variances if it holds systematics only."
+                f"{rows[failed - 1 if failed else dependent[0]]} (counting from 0). Remove "
+                "repeated rows, and add the statistical variances if it holds systematics only."
             )
 
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
