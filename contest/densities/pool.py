@@ -1,0 +1,145 @@
+"""The null of a cloud: if the model is right, objects and cloud points can trade places.
+
+Drawing from the cloud's kernel density estimate instead would reject a correct model far too often:
+that estimate is wider than the model, and has noise of its own.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from contest.densities.cloud import Cloud, is_weighted
+from contest.densities.distance import Quadrature, distance_from, n_nodes
+from contest.densities.kde import KDE, Indices
+from contest.densities.model import Model, Null, n_rivals
+from contest.densities.sample import Sample, sorted_rows
+from contest.densities.splits import Splitter, any_split, borrowed_weights, deal, split_by_owner
+from contest.densities.sums import MAX_GRID_DIMENSION
+from contest.footing.inputs import Floats
+from contest.footing.parallel import spread
+
+# A split hardly changes a cloud of this many points, and this many an object.
+LARGE, LARGE_PER_OBJECT = 500, 10
+MOST_PAIRS_TO_REBUILD = 10**7
+# Without a grid, the cloud points scored are limited by their use and by their cost.
+SCORED_PER_OBJECT, MOST_PAIRS_TO_SCORE = 200, 10**10
+TARGETS_A_TASK = 2048
+
+
+class Pool(Model):
+    """The objects, followed by the points of the cloud as they would be observed."""
+
+    def __init__(self, cloud: Cloud, sample: Sample, rng: np.random.Generator) -> None:
+        true, weights, self.notes = cloud.read(sample)
+        self.sample, self.n, self.m = sample, sample.size, len(true)
+        self.owners, seen, weighted = None, true, is_weighted(weights)
+        if weighted or sample.scatter is not None:
+            rounds, self.owners = deal(self.n, self.m, rng)
+            if sample.scatter is not None:
+                errors = sample.scatter.draw(rounds.max() + 1, rng)[rounds, self.owners]
+                seen = sample.bounds.fold(true + errors)
+                order = sorted_rows(seen, weights > 0)
+                true, seen, weights, self.owners = (
+                    values[order] for values in (true, seen, weights, self.owners)
+                )
+        self.true, self.kde = true, KDE.scott(seen[None], sample.bounds, weights[None])
+        own = borrowed_weights(sample.points, self.kde, weights, rng) if weighted else weights[0]
+        self.points = np.concatenate([sample.points, seen])
+        self.weights = np.concatenate([np.broadcast_to(own, self.n), weights])
+
+        self.size = float(self.kde.size[0])
+        self.large = self.m >= max(LARGE, LARGE_PER_OBJECT * self.n) and self.size >= 2 * self.n
+        self.details = {"effective_size": self.size}
+        self.notes.append(
+            f"The null re-splits the objects and the cloud's {self.m:,} points"
+            + (f" (effective size {self.size:,.0f})." if weighted else ".")
+        )
+
+    def outlier_null(self, rng: np.random.Generator) -> Null:
+        n, m = self.n, self.m
+        if self.size < 39 * n:
+            self.notes.append(
+                "One outlier alone cannot reject, at 5 %, a cloud of under 39 points an object."
+            )
+        if not self.large and (m < LARGE or n * m <= MOST_PAIRS_TO_REBUILD):
+            return self._null(self._rebuilt_mean_score, n + m)
+        scored, scores = self._left_out_scores(rng)
+        pooled = np.concatenate([self.scores(self.sample.points[None])[0], scores])
+        return Null(np.arange(n), self._splitter(scored), lambda split: pooled[split].mean(1), n)
+
+    def density_null(self) -> Null:
+        n, d = self.n, self.sample.dimension
+        if not self.large:
+            return self._null(self._rebuilt_distance, n + self.m + n_nodes(d, max(n, self.size)))
+        # With the cloud's kernel kept, a split's cloud is the whole pool less the split's sample.
+        total = self.weights.sum()
+        whole = replace(self.kde, points=self.points[None], weights=self.weights[None] / total)
+        quadrature = Quadrature.over(whole, min(self.size, 16 * n))
+
+        def statistic(splits: Indices) -> Floats:
+            points, shares = self.points[splits], self.weights[splits] / total
+            taken = replace(whole, points=points, weights=shares).density(quadrature.nodes)
+            g = np.maximum(quadrature.density - taken, 0) / (1 - shares.sum(1, keepdims=True))
+            f = KDE.scott(points, self.sample.bounds).density(quadrature.nodes)
+            return quadrature.distance(g, f)
+
+        return self._null(statistic, n + quadrature.nodes.shape[1])
+
+    def scores(self, points: Floats, without: Indices | None = None) -> Floats:
+        targets = points.reshape(1, -1, self.sample.dimension)
+        step = targets.size if self.sample.dimension <= MAX_GRID_DIMENSION else TARGETS_A_TASK
+
+        def score(start: int) -> Floats:
+            part = slice(start, start + step)
+            return -self.kde.log_density(
+                targets[:, part], None if without is None else without[part]
+            )
+
+        parts = spread(score, range(0, targets.shape[1], step), description="Scoring")
+        return np.concatenate(parts, axis=1).reshape(points.shape[:2])
+
+    def rival_scores(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        if self.sample.scatter is None:
+            scored, scores = self._left_out_scores(rng)
+            return scores[:, None], self.kde.weights[0, scored]
+        count = n_rivals(self.sample)
+        if self.sample.dimension > MAX_GRID_DIMENSION:
+            count = int(np.clip(MOST_PAIRS_TO_SCORE // (self.n * self.m), 2, count))
+        drawn = rng.choice(self.m, (count, self.n), p=self.kde.weights[0])
+        seen = self.sample.measure(self.true[drawn], rng)
+        return self.scores(seen, drawn.ravel()), np.ones(count)
+
+    def estimate(self) -> KDE:
+        return self.kde
+
+    def _left_out_scores(self, rng: np.random.Generator) -> tuple[Indices, Floats]:
+        """Cloud points, each scored as an object would be: by the rest of the cloud."""
+        scored = np.arange(self.m)
+        most = min(max(SCORED_PER_OBJECT * self.n, 2000), MOST_PAIRS_TO_SCORE // self.m)
+        if self.sample.dimension > MAX_GRID_DIMENSION and self.m > most:
+            scored = np.sort(rng.choice(self.m, most, replace=False))
+        return scored, self.scores(self.kde.points[:, scored], scored)[0]
+
+    def _splitter(self, members: Indices) -> Splitter:
+        """Over the objects and these points of the cloud."""
+        if self.owners is None:
+            return any_split(self.n, self.n + len(members))
+        weights = np.concatenate([self.weights[: self.n], self.weights[self.n + members]])
+        return split_by_owner(self.n, self.owners[members], weights)
+
+    def _null(self, statistic: Callable[[Indices], Floats], footprint: int) -> Null:
+        return Null(np.arange(self.n), self._splitter(np.arange(self.m)), statistic, footprint)
+
+    def _rest(self, splits: Indices) -> KDE:
+        """The cloud of each split, with a kernel of its own."""
+        weights = np.tile(self.weights, (len(splits), 1))
+        np.put_along_axis(weights, splits, 0, axis=1)
+        return KDE.scott(self.points[None], self.sample.bounds, weights)
+
+    def _rebuilt_mean_score(self, splits: Indices) -> Floats:
+        return -self._rest(splits).log_density(self.points[np.sort(splits)]).mean(axis=1)
+
+    def _rebuilt_distance(self, splits: Indices) -> Floats:
+        f = KDE.scott(self.points[splits], self.sample.bounds)
+        return distance_from(f, self._rest(splits).density, max(self.n, self.size))

@@ -1,0 +1,66 @@
+"""A family of distributions: the null is drawn from its best fit, and each draw is refitted."""
+
+from functools import partial
+
+import numpy as np
+
+from contest.densities.distance import distance_from
+from contest.densities.distribution import Distribution
+from contest.densities.fitting import fitter_for
+from contest.densities.kde import KDE
+from contest.densities.model import Null
+from contest.densities.sample import Sample, require_objects, require_spread
+from contest.family import Family
+from contest.footing.inputs import Floats
+
+DECONVOLUTION_STEPS, DECONVOLUTION_COPIES = 5, 40
+
+
+class Refitted(Distribution):
+    shareable = False
+
+    def __init__(self, family: Family, sample: Sample) -> None:
+        require_objects(sample.size, sample.dimension + 4, "a family")
+        require_spread(sample.points, "observed")
+        self.family = family.f
+        self.fitter = fitter_for(family.f, getattr(family, "fixed", None) or {}, sample)
+        parameters = self.fitter.fit(sample.points[None])[0]
+        if sample.scatter is not None:
+            parameters = self._deconvolved(parameters, sample)
+        super().__init__(self.family(**self.fitter.named(parameters)), sample)
+        self.details = {"parameters": self.fitter.named(parameters)}
+        self.notes[0] = "The null draws samples from the best fit, and refits each."
+
+    def outlier_null(self, rng: np.random.Generator) -> Null:
+        """A fit absorbs the mean score (a normal's tells only its width), but not the spread."""
+
+        def statistic(data_sets: Floats) -> Floats:
+            fits = self.fitter.fit(data_sets)
+            spread = self.fitter.log_density(fits, data_sets).std(axis=1)
+            return np.round(spread - self.fitter.score_spread(fits), 12)
+
+        self.notes.append("D is the standard deviation of -log g less that which the fit expects.")
+        return self._null(statistic)
+
+    def density_null(self) -> Null:
+        def statistic(data_sets: Floats) -> Floats:
+            log_g = partial(self.fitter.log_density, self.fitter.fit(data_sets))
+            f = KDE.scott(data_sets, self.sample.bounds)
+            return distance_from(f, lambda nodes: np.exp(log_g(nodes)), self.sample.size)
+
+        return self._null(statistic)
+
+    def _deconvolved(self, fitted: Floats, sample: Sample) -> Floats:
+        """The parameters whose draws, once the errors are added, are fitted as the sample is."""
+        parameters = fitted
+        copies = int(np.clip(100_000 // sample.size, 2, DECONVOLUTION_COPIES))
+        for _ in range(DECONVOLUTION_STEPS):
+            truth = Distribution(self.family(**self.fitter.named(parameters)), sample)
+            refits = self.fitter.fit(truth.simulate(copies, np.random.default_rng(0)))
+            step = fitted - np.median(refits, axis=0)
+            # Errors may explain all the spread, and a width must stay positive.
+            steps = (step / 2**halvings for halvings in range(12))
+            parameters = parameters + next(
+                (s for s in steps if self.fitter.allows(parameters + s)), 0
+            )
+        return parameters
