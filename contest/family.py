@@ -1,5 +1,6 @@
 """A model with free parameters."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,8 @@ class Family:
         ``scipy.stats.norm``.
     p0 : array_like, optional
         Starting values of a curve's parameters.
+    fixed : dict, optional
+        Parameters of a distribution to hold, such as ``{"loc": 0}``.
 
     Examples
     --------
@@ -28,3 +31,4 @@ class Family:
 
     f: Any
     p0: ArrayLike | None = None
+    fixed: Mapping[str, float] | None = None

@@ -138,10 +138,10 @@ def _checked(output: Any, unit: Any, kept: Bools, name: str) -> Floats:
 
 
 def _starting_values(family: Family) -> Floats:
-    if family.p0 is None or hasattr(family.f, "cdf") or not callable(family.f):
+    if family.p0 is None or hasattr(family.f, "cdf") or not callable(family.f) or family.fixed:
         raise InputError(
             "model must be Family(f, p0) for a curve, with f(x, *params) and a starting value for "
-            "each parameter."
+            "each parameter. Hold any others fixed inside f."
         )
     start = numbers(family.p0, "p0")
     if (

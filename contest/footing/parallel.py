@@ -73,7 +73,7 @@ def spread_lazily(
         yield from map(task, items)
         return
     with single_threaded_blas():
-        left, chosen = len(items), workers == "processes" and _backend_chosen()
+        left, chosen = len(items), workers == "processes" and backend_chosen()
         for item in () if chosen else items:
             start = time.perf_counter()
             output = _run_task(task, item)
@@ -122,7 +122,7 @@ def _blas(with_scipy: bool) -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _backend_chosen() -> bool:
+def backend_chosen() -> bool:
     """Whether `joblib.parallel_config` names a back end, which then overrides any preference."""
     if "joblib" not in sys.modules:
         return False
