@@ -1,6 +1,7 @@
 """Pipelines that draw distances directly, with no light curves."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +32,7 @@ class GaussianPipeline:
     """
 
     diagram: HubbleDiagram
+    thread_safe: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.diagram, HubbleDiagram):
