@@ -1,6 +1,8 @@
 """Fixtures that tests of every part share."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -27,6 +29,21 @@ def measured(request):
         assert low <= value <= high, f"{case}: {value:.4g} is outside [{low:.4g}, {high:.4g}]"
 
     return record
+
+
+@pytest.fixture
+def run_template(tmp_path):
+    """Run a template as its make target does; the result's `folder` holds what it wrote."""
+
+    def run(name, **parameters):
+        source = ROOT / "notebooks" / f"template_{name}.py"
+        command = [sys.executable, "-m", "contest.workflow", "run", "--own-folder", source]
+        words = [f"{key}={value}" for key, value in parameters.items()]
+        done = subprocess.run(command + words, cwd=tmp_path, capture_output=True, text=True)
+        done.folder = max(tmp_path.glob(f"runs/{name}-*"), default=tmp_path / "runs")
+        return done
+
+    return run
 
 
 def pytest_terminal_summary(terminalreporter, config):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,12 +42,9 @@ class Outputs:
         matplotlib.style.use(STYLE_FILE)
         pd.set_option("display.html.use_mathjax", False)
         self.notebook = notebook
-        self.folder = Path(os.environ.get(OUTPUT_VARIABLE) or self._choose_folder(output_dir))
+        self.folder = project_dir() / (os.environ.get(OUTPUT_VARIABLE) or output_dir or "figures")
         self.folder.mkdir(parents=True, exist_ok=True)
         self._claims: dict[tuple[str, str, str], dict[str, Any]] = {}
-
-    def _choose_folder(self, output_dir: str | Path) -> Path:
-        return project_dir() / (output_dir or "figures")
 
     def figure(self, figure: Figure, name: str) -> None:
         """Write ``name``.png."""
@@ -120,29 +116,6 @@ def status(
     else:
         agree = abs(ours - published) <= 3 * (error**2 + published_error**2) ** 0.5
     return "reproduced" if agree else "differs"
-
-
-def new_run_folder(notebook: str, output_dir: str | Path = "") -> Path:
-    """Create a folder that no earlier run has used: ``output_dir``, or the next one in runs/."""
-    if output_dir:
-        folder = project_dir() / output_dir
-        folder.mkdir(parents=True, exist_ok=True)
-        if any(folder.iterdir()):
-            from contest.footing.inputs import InputError
-
-            raise InputError(
-                f"output_dir {str(output_dir)!r} already holds files, and a run never overwrites "
-                "any. Name a new folder, or leave output_dir empty."
-            )
-        return folder
-    for number in itertools.count(1):
-        folder = project_dir() / "runs" / f"{notebook.removeprefix('template_')}-{number:03d}"
-        try:
-            folder.mkdir(parents=True)
-        except FileExistsError:
-            continue
-        break
-    return folder
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

@@ -1,0 +1,3 @@
+from contest.workflow.cli import main
+
+raise SystemExit(main())
