@@ -36,9 +36,9 @@ def draw_null(result: "Result", ax: Axes) -> None:
     limits = [value for value in result.critical_values if np.isfinite(value)]
     for index, value in enumerate(limits):
         label = f"critical at $\\alpha$ = {result.alpha:g}" if index == 0 else None
-        ax.axvline(value, color=style.DATA, linestyle=":", linewidth=1.2, label=label)
+        ax.axvline(value, ymax=0.72, color=style.DATA, linestyle=":", linewidth=1.2, label=label)
     observed = f"observed, D = {result.statistic:.3g}"
-    ax.axvline(result.statistic, color=style.MODEL, linestyle="--", label=observed)
+    ax.axvline(result.statistic, ymax=0.72, color=style.MODEL, linestyle="--", label=observed)
     ax.set(
         xlabel="distance D (dimensionless)",
         ylabel="probability density",
@@ -78,5 +78,5 @@ def add_legend(ax: Axes) -> None:
     n_entries = len(ax.get_legend_handles_labels()[0])
     if ax.get_yscale() == "linear":
         bottom, top = ax.get_ylim()
-        ax.set_ylim(bottom, top + (0.04 + 0.095 * n_entries) * (top - bottom))
+        ax.set_ylim(bottom, top + (0.05 + 0.11 * n_entries) * (top - bottom))
     ax.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=0.9)

@@ -101,10 +101,11 @@ class Diagnosis(Explained):
                 lines.append(f"Even without them, the error bars look too {size}.")
         for each in self.ranges:
             name = self.problem.covariates[each.covariate].axis_label
-            lines.append(
-                f"The data lie {each.side} the model for {name} "
-                f"from {each.low:.7g} to {each.high:.7g}."
+            decimals = 2 - int(
+                np.log10(max(each.high - each.low, 1e-9 * abs(each.high), 1e-300)) // 1
             )
+            span = " to ".join(f"{round(end, decimals):.10g}" for end in (each.low, each.high))
+            lines.append(f"The data lie {each.side} the model for {name} from {span}.")
         if self.cause == "model" and not self.ranges:
             lines.append(
                 "No one range of x stands out, but neighbouring residuals agree. Correlated noise "
