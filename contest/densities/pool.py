@@ -19,9 +19,13 @@ from contest.densities.sums import MAX_GRID_DIMENSION
 from contest.footing.inputs import Floats
 from contest.footing.parallel import spread
 
-# A split hardly changes a cloud of this many points, and this many an object.
-LARGE, LARGE_PER_OBJECT = 500, 10
-MOST_PAIRS_TO_REBUILD = 10**7
+# A cloud is large if it has this many points an object: a split hardly changes it.
+LARGE_PER_OBJECT = 10
+# Fewest points at which splits may share one set of scores: in a large cloud, and in any other.
+SHARE_SCORES_LARGE, SHARE_SCORES = 500, 1000
+MOST_PAIRS_TO_REBUILD = 2 * 10**7
+# Splits of a large cloud of this many points share the pool's kernel, if theirs is within 10 %.
+SHARE_KERNEL, KERNEL_TOLERANCE = 2000, 0.1
 # Without a grid, the cloud points scored are limited by their use and by their cost.
 SCORED_PER_OBJECT, MOST_PAIRS_TO_SCORE = 200, 10**10
 TARGETS_A_TASK = 2048
@@ -49,7 +53,8 @@ class Pool(Model):
         self.weights = np.concatenate([np.broadcast_to(own, self.n), weights])
 
         self.size = float(self.kde.size[0])
-        self.large = self.m >= max(LARGE, LARGE_PER_OBJECT * self.n) and self.size >= 2 * self.n
+        self.large = self.m >= LARGE_PER_OBJECT * self.n and self.size >= 2 * self.n
+        self.resolution = float(np.clip(self.size, self.n, 4 * self.n))
         self.details = {"effective_size": self.size}
         self.notes.append(
             f"The null re-splits the objects and the cloud's {self.m:,} points"
@@ -62,7 +67,9 @@ class Pool(Model):
             self.notes.append(
                 "One outlier alone cannot reject, at 5 %, a cloud of under 39 points an object."
             )
-        if not self.large and (m < LARGE or n * m <= MOST_PAIRS_TO_REBUILD):
+        too_slow = self.sample.dimension > 2 and n * m > MOST_PAIRS_TO_REBUILD
+        steady = (self.large or too_slow) and m >= SHARE_SCORES_LARGE
+        if not steady and round(self.size) < max(n, SHARE_SCORES):
             return self._null(self._rebuilt_mean_score, n + m)
         scored, scores = self._left_out_scores(rng)
         pooled = np.concatenate([self.scores(self.sample.points[None])[0], scores])
@@ -70,19 +77,25 @@ class Pool(Model):
 
     def density_null(self) -> Null:
         n, d = self.n, self.sample.dimension
-        if not self.large:
-            return self._null(self._rebuilt_distance, n + self.m + n_nodes(d, max(n, self.size)))
-        # With the cloud's kernel kept, a split's cloud is the whole pool less the split's sample.
-        total = self.weights.sum()
-        whole = replace(self.kde, points=self.points[None], weights=self.weights[None] / total)
-        quadrature = Quadrature.over(whole, min(self.size, 16 * n))
+        if not self.large or self.m < SHARE_KERNEL:
+            return self._null(self._rebuilt_distance, n + self.m + n_nodes(d, self.resolution))
+        # With one kernel, a split's cloud is the whole pool less the split's sample.
+        whole = KDE.scott(self.points[None], self.sample.bounds, self.weights[None])
+        to_standard = np.linalg.inv(whole.root[0] * whole.size ** (1 / (d + 4)))
+        quadrature = Quadrature.over(whole, self.resolution)
 
         def statistic(splits: Indices) -> Floats:
-            points, shares = self.points[splits], self.weights[splits] / total
+            points, shares = self.points.take(splits, axis=0), whole.weights[0].take(splits)
             taken = replace(whole, points=points, weights=shares).density(quadrature.nodes)
-            g = np.maximum(quadrature.density - taken, 0) / (1 - shares.sum(1, keepdims=True))
+            left = 1 - shares.sum(axis=1, keepdims=True)
             f = KDE.scott(points, self.sample.bounds).density(quadrature.nodes)
-            return quadrature.distance(g, f)
+            distances = quadrature.distance(np.maximum(quadrature.density - taken, 0) / left, f)
+            # A sample that takes a far point with it leaves a much narrower cloud behind.
+            z = (points - whole.centre) @ to_standard.T
+            rest = (np.eye(d) - (z.transpose(0, 2, 1) * shares[:, None]) @ z) / left[..., None]
+            for b in np.flatnonzero(np.linalg.eigvalsh(rest)[:, 0] < 1 - KERNEL_TOLERANCE):
+                distances[b] = self._rebuilt_distance(splits[b : b + 1])[0]
+            return distances
 
         return self._null(statistic, n + quadrature.nodes.shape[1])
 
@@ -141,5 +154,5 @@ class Pool(Model):
         return -self._rest(splits).log_density(self.points[np.sort(splits)]).mean(axis=1)
 
     def _rebuilt_distance(self, splits: Indices) -> Floats:
-        f = KDE.scott(self.points[splits], self.sample.bounds)
-        return distance_from(f, self._rest(splits).density, max(self.n, self.size))
+        f = KDE.scott(self.points.take(splits, axis=0), self.sample.bounds)
+        return distance_from(f, self._rest(splits).density, self.resolution)

@@ -1,12 +1,12 @@
 """A family of distributions: the null is drawn from its best fit, and each draw is refitted."""
 
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
-from contest.densities.distance import distance_from
+from contest.densities.distance import CORE, REACH, distance_from
 from contest.densities.distribution import Distribution
-from contest.densities.fitting import fitter_for
+from contest.densities.fitting import SimplexFitter, fitter_for
 from contest.densities.kde import KDE
 from contest.densities.model import Null
 from contest.densities.sample import Sample, require_objects, require_spread
@@ -14,6 +14,7 @@ from contest.family import Family
 from contest.footing.inputs import Floats
 
 DECONVOLUTION_STEPS, DECONVOLUTION_COPIES = 5, 40
+CELL_EDGES = CORE * np.sinh(np.linspace(-1, 1, 161) * np.arcsinh(REACH / CORE))
 
 
 class Refitted(Distribution):
@@ -23,7 +24,7 @@ class Refitted(Distribution):
         require_objects(sample.size, sample.dimension + 4, "a family")
         require_spread(sample.points, "observed")
         self.family = family.f
-        self.fitter = fitter_for(family.f, getattr(family, "fixed", None) or {}, sample)
+        self.fitter = fitter_for(family.f, family.fixed or {}, sample)
         parameters = self.fitter.fit(sample.points[None])[0]
         if sample.scatter is not None:
             parameters = self._deconvolved(parameters, sample)
@@ -43,11 +44,17 @@ class Refitted(Distribution):
         return self._null(statistic)
 
     def density_null(self) -> Null:
-        def statistic(data_sets: Floats) -> Floats:
-            log_g = partial(self.fitter.log_density, self.fitter.fit(data_sets))
-            f = KDE.scott(data_sets, self.sample.bounds)
-            return distance_from(f, lambda nodes: np.exp(log_g(nodes)), self.sample.size)
+        fitter = self.fitter
+        shaped = fitter if isinstance(fitter, SimplexFitter) and fitter.free[:-2].any() else None
 
+        def statistic(data_sets: Floats) -> Floats:
+            f, fits = KDE.scott(data_sets, self.sample.bounds), fitter.fit(data_sets)
+            if shaped is not None:
+                return distance_from(f, _smoothed_like(f, shaped, fits).density, self.sample.size)
+            return distance_from(f, lambda x: np.exp(fitter.log_density(fits, x)), self.sample.size)
+
+        if shaped is not None:
+            self.notes.append("As its shape is free, the fit is smoothed with the sample's kernel.")
         return self._null(statistic)
 
     def _deconvolved(self, fitted: Floats, sample: Sample) -> Floats:
@@ -64,3 +71,16 @@ class Refitted(Distribution):
                 (s for s in steps if self.fitter.allows(parameters + s)), 0
             )
         return parameters
+
+
+def _smoothed_like(f: KDE, fitter: SimplexFitter, fits: Floats) -> KDE:
+    """The fits, convolved with the kernels of f.
+
+    A kernel distorts some shapes more than others. Left in D, that would follow the fitted shape
+    and widen the null, until a test at 5 % rejected under 1 % of true models.
+    """
+    edges = f.centre + f.root[:, 0] * f.size[:, None] ** 0.2 * CELL_EDGES
+    edges = np.clip(edges, f.bounds.low, f.bounds.high)
+    masses = np.diff(fitter.family.cdf(edges, *fits.T[..., None]))
+    middles = (edges[:, 1:, None] + edges[:, :-1, None]) / 2
+    return replace(f, points=middles, weights=masses / masses.sum(axis=1, keepdims=True))

@@ -159,21 +159,29 @@ def _add_gridded(z: Floats, w: Floats, t: Floats, sums: Floats) -> None:
         return
     corner = np.maximum(low, -radius) - MARGIN / CELLS_PER_BANDWIDTH
     shape = _grid_shape(low, high, radius).astype(np.int64)
-    grid, core = np.zeros(shape.prod()), w.copy()
+    padding = REACH * shape[1:].prod()
+    grid, smooth = np.zeros(shape.prod() + 2 * padding), np.zeros(shape.prod() + 2 * padding)
+    core = w.copy()
     for p in range(n):
         if radii[p] > radius:
             core[p] = 0
         w[p] -= core[p]
-    _exchange(grid, shape, corner, z, core, True)
+    _exchange(grid[padding:], shape, corner, z, core, True)
     stride = 1
     for length in shape[::-1]:
-        smooth, inner = np.zeros_like(grid), grid[REACH * stride : -REACH * stride]
-        for tap in range(len(FILTER)):
-            shifted, factor = smooth[tap * stride :], FILTER[tap]
-            for cell in range(len(inner)):
-                shifted[cell] += factor * inner[cell]
-        grid, stride = smooth, stride * length
-    _exchange(grid, shape, corner, t, sums, False)
+        _convolve(grid[padding - REACH * stride :], np.uint64(stride), smooth[padding:-padding])
+        grid, smooth, stride = smooth, grid, stride * length
+    _exchange(grid[padding:], shape, corner, t, sums, False)
+
+
+@compiled
+def _convolve(grid: Floats, stride: np.uint64, smooth: Floats) -> None:
+    """Along one axis of a flattened grid, whose empty margins keep the rows apart."""
+    for cell in range(np.uint64(len(smooth))):
+        total = 0.0
+        for tap in range(2 * REACH + 1):
+            total += FILTER[tap] * grid[cell + np.uint64(tap) * stride]
+        smooth[cell] = total
 
 
 @compiled
