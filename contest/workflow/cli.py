@@ -21,6 +21,8 @@ LAID_OUT = (
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     options = _parser().parse_args(arguments)
+    # jsonschema's optional IRI checker takes two seconds to import, and no notebook needs it.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         options.command(options)
     except (InputError, OSError) as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import itertools
 import os
@@ -97,7 +98,8 @@ class UserRun(Outputs):
         from contest.workflow.pages import write_html
 
         path = self.folder / f"{self.notebook}.ipynb"
-        self._shell.run_line_magic("notebook", f'"{path}"')
+        with contextlib.chdir(self.folder):  # the magic cannot take a path with spaces
+            self._shell.run_line_magic("notebook", path.name)
         notebook = nbformat.read(path, as_version=4)
         sources = [cell.source for cell in notebook.cells]
         created = max((i for i, text in enumerate(sources) if "UserRun(" in text), default=0)
