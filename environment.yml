@@ -9,6 +9,7 @@ dependencies:
   - make
   - pip
   - astropy-base>=7.0
+  - contourpy>=1.3
   - dask-core>=2025.1
   - distributed>=2025.1
   - hypothesis>=6.120
