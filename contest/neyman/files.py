@@ -59,7 +59,7 @@ def read_simulations(
     >>> read_simulations(path, ["h"])
     3 simulated data sets at 2 inputs.
     """
-    table = _read(path)
+    table = read_table(path)
     inputs = inputs or [f"{name}_true" for name in parameters]
     if len(inputs) != len(parameters):
         raise InputError(f"Name one input column for each of the parameters {list(parameters)}.")
@@ -81,11 +81,9 @@ def read_simulations(
         ]
     else:
         best = np.column_stack([_with_gaps(table, name) for name in parameters])
-        delta = _with_gaps(table, "delta_chi2") if _has(table, "delta_chi2") else None
-        fits = [
-            Fits(best[place == i], None if delta is None else delta[place == i])
-            for i in range(len(distinct))
-        ]
+        given = _has(table, "delta_chi2")
+        delta = _with_gaps(table, "delta_chi2") if given else np.full(len(best), np.nan)
+        fits = [_as_fits(best[place == i], delta[place == i]) for i in range(len(distinct))]
     return Simulations(distinct, fits, np.arange(len(distinct)))
 
 
@@ -156,7 +154,7 @@ def read_contour(
     >>> round(read_contour(path, ["a", "b"]).level_at((1.5, 0)), 1)
     0.7
     """
-    table = _read(path)
+    table = read_table(path)
     x, y = _pair(table, parameters)
     # A long chain printed with few digits fills a lattice too, but it visits the nodes many times.
     revisits = len(np.unique(x + 1j * y)) < 0.9 * len(x)
@@ -180,13 +178,6 @@ def read_contour(
             )
     weights = _complete(table, weight) if weight else None
     return ReportedContour.from_chain(np.column_stack([x, y]), weights)
-
-
-def _read(path: str | PathLike[str]) -> "Table":
-    table = read_table(path)
-    if not len(table):
-        raise InputError(f"{Path(path).name} has no rows.")
-    return table
 
 
 def _find(folder: Path, pattern: str) -> list[Path]:
@@ -233,8 +224,11 @@ def _read_files(files: list[Path], parameters: Sequence[str], truth: Floats | No
             raise InputError(f"{path}: {error}") from None
 
     best, delta = zip(*spread(read, files, workers="processes", description="Reading"), strict=True)
-    known = any(value is not None for value in delta)
-    return Fits(np.array(best), np.array(delta, dtype=float) if known else None)
+    return _as_fits(np.array(best), np.array(delta, dtype=float))
+
+
+def _as_fits(best: Floats, delta_chi2: Floats) -> Fits:
+    return Fits(best, None if np.isnan(delta_chi2).all() else delta_chi2)
 
 
 def _read_fit(
@@ -243,7 +237,7 @@ def _read_fit(
     failed = np.full(len(parameters), np.nan), None
     if not path.stat().st_size:
         return failed
-    table = _read_yaml(path) if _kind(path) == "yaml" else _read(path)
+    table = _read_yaml(path) if _kind(path) == "yaml" else read_table(path)
     if _has(table, "abort_if_zero") and _with_gaps(table, "abort_if_zero")[0] == 0:
         return failed
     points = np.column_stack([_with_gaps(table, name) for name in parameters])
@@ -254,7 +248,7 @@ def _read_fit(
         raise InputError(f"it holds neither one fit nor a grid of {list(parameters)}.")
     if np.isnan(chi2).all():
         return failed
-    delta = None if truth is None else float(_grid(*points.T, chi2)(*truth))
+    delta = None if truth is None else float(_grid(points[:, 0], points[:, 1], chi2)(*truth))
     return points[np.nanargmin(chi2)], delta
 
 

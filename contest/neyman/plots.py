@@ -71,7 +71,9 @@ def draw_assessment(result: "Assessment", ax: Axes | None, trials: bool, labels:
     _reported(ax, result.reported, [level])
     starts = [edge.ray.start for edge in result.edges]
     for name, edge in result.rays.items():
-        reach = np.nanmax([1, edge.position, *(edge.positions if trials else ())])
+        reach = np.nanmax(
+            [1, edge.position + edge.position_error, *(edge.positions if trials else ())]
+        )
         ax.plot(*edge.ray.at(np.linspace(0, reach, 50)).T, color=MUTED, lw=0.8, ls=":")
         if edge.converged:
             bar = edge.ray.at(edge.position + edge.position_error * np.linspace(-1, 1, 9))
@@ -114,8 +116,8 @@ def draw_region(
     if region.layout.ndim == 2:
         for level in levels:
             _lines(ax, region.outline(level), color=MODEL, label=f"Neyman region: {named}")
-            for errors in (-1, 1) if np.isfinite(region.error).all() else ():
-                lines = region.outline(level, errors=errors)
+            for side in (-1, 1) if np.isfinite(region.error).all() else ():
+                lines = region.outline(level, errors=side)
                 _lines(ax, lines, color=MODEL, lw=0.6, alpha=0.5, label="± one standard error")
     else:
         inside = region.inputs[region.percentile <= levels[0]]
@@ -129,7 +131,7 @@ def draw_coverage(result: "Coverage", ax: Axes | None) -> Figure:
     ax = ax or plt.subplots()[1]
     levels = np.linspace(0.005, 0.995, 199)
     low, high = 100 * (result.band_at(levels) - levels)
-    label = f"honest pipeline ({percent(1 - result.alpha)} band at each level)"
+    label = f"honest: {percent(1 - result.alpha)} band"
     ax.fill_between(100 * levels, low, high, color=NULL, alpha=0.35, lw=0, label=label)
     ax.axhline(0, color=MUTED, lw=1)
     ax.plot(100 * levels, 100 * (result.rate_at(levels) - levels), color=DATA, label="measured")
@@ -140,7 +142,10 @@ def draw_coverage(result: "Coverage", ax: Axes | None) -> Figure:
         color=MODEL,
         label="level tested",
     )
-    return _finish(ax, xlabel="nominal level [%]", ylabel="coverage − nominal level [%]")
+    ax.margins(y=0.2)
+    figure = _finish(ax, xlabel="nominal level [%]", ylabel="coverage − nominal level [points]")
+    ax.legend(loc="upper center", ncols=3)
+    return figure
 
 
 def _plane(ax: Axes | None, point: Floats, labels: Labels) -> tuple[Axes, Sequence[str]]:

@@ -54,10 +54,10 @@ class ReportedContour:
         values = np.asarray(
             chi2(*np.meshgrid(x, y, indexing="ij")) if callable(chi2) else chi2, float
         )
-        if values.shape != (len(x), len(y)) or not np.isfinite(values).any():
-            raise InputError(
-                f"chi2 must hold numbers in the shape {len(x), len(y)}, but has {values.shape}."
-            )
+        if not np.isfinite(values).any():
+            raise InputError("The grid's chi2 is empty or NaN at every node.")
+        if values.shape != (len(x), len(y)):
+            raise InputError(f"chi2 must have the shape {len(x), len(y)}, but has {values.shape}.")
         self._x, self._y = np.sort(x), np.sort(y)
         values = values[np.ix_(x.argsort(), y.argsort())] - values[np.isfinite(values)].min()
         self._known, self._near = np.isfinite(values) & (values < FAR), values < 60
@@ -133,7 +133,8 @@ class ReportedContour:
         from contourpy import contour_generator
 
         threshold = gaussian_radius(probability(level, "level"), 2) ** 2
-        lines: list[Any] = contour_generator(*self._fine, self._surface.T).lines(threshold)  # type: ignore[assignment]
+        x, y = self._fine
+        lines: list[Any] = contour_generator(x, y, self._surface.T).lines(threshold)  # type: ignore[assignment]
         return [np.column_stack([x, y + self._shear(x)]) for x, y in map(np.transpose, lines)]
 
     def rays(self, observed: ArrayLike, level: float = 0.68) -> list[Ray]:

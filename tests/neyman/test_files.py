@@ -33,6 +33,13 @@ def test_empty_and_nan_fits_are_failed_fits(tmp_path):
     assert "left out: 2" in repr(neyman.read_simulations(path, inputs=["om_in", "w_in"]))
 
 
+def test_delta_chi2_may_be_given_at_some_inputs_only(tmp_path):
+    path = write(tmp_path / "fits.csv", "h_true,h,delta_chi2\n70,71,\n72,71,0.5\n")
+    without, given = neyman.read_simulations(path, ["h"]).fits
+    assert without.delta_chi2 is None
+    assert given.delta_chi2.tolist() == [0.5]
+
+
 def test_a_list_of_folders_of_each_kind(tmp_path):
     write(
         tmp_path / "run [1]/a/fit.YAML", "w:  -1.02 \nOM: 0.34\nlabel: none\nABORT_IF_ZERO: 15 # N"

@@ -69,7 +69,7 @@ CHAIN = np.random.default_rng(2).normal(size=(1000, 2))
         (lambda: circle(AXIS)(6, 0), "outside the reported grid"),
         (lambda: circle(AXIS).rays((0.3, -2)), "not at its best fit"),
         (lambda: circle(np.linspace(0, 1, 4000)), "number of grid nodes"),
-        (lambda: neyman.ReportedContour(AXIS, AXIS[1:], np.ones((40, 41))), "in the shape"),
+        (lambda: neyman.ReportedContour(AXIS, AXIS[1:], np.ones((40, 41))), "must have the shape"),
         (lambda: neyman.ReportedContour.from_chain(CHAIN[:100]), "worth 100 samples"),
         (lambda: neyman.ReportedContour.from_chain(CHAIN, -np.ones(1000)), "log weights"),
         (lambda: neyman.ReportedContour.from_chain(CHAIN * [1, 0]), "vary independently"),
