@@ -25,9 +25,11 @@ USE_ENV ?= $(if $(filter base,$(CONDA_DEFAULT_ENV)),,$(CONDA_PREFIX))
 PREFIX := $(or $(USE_ENV),$(CURDIR)/.venv)
 PY := "$(PREFIX)/bin/python"
 CONTEST := $(PY) -m contest.workflow
-PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
-	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
-	&& echo $$python && break; done)
+# Any Python from 3.11 will do, but some locked packages have no wheels beyond 3.14.
+PYTHON_BELOW = $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import ensurepip, sys; sys.exit(not (3, 11) <= sys.version_info < ($1,$2))' \
+	2>/dev/null && echo $$python && break; done)
+PYTHON ?= $(or $(call PYTHON_BELOW,3,15),$(call PYTHON_BELOW,4,0))
 
 # Named for contents, not dates, so that a checkout never calls for the network again.
 VERSION := $(firstword $(shell { echo "$(USE_ENV)"; cat requirements.lock; } | cksum))
@@ -38,10 +40,10 @@ export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 unexport MPLBACKEND
 
 .venv/ready-%:
-	@test -n "$(PYTHON)" || { echo "Python 3.11 or newer is needed: make PYTHON=/path/to/it"; exit 1; }
+	@test -n "$(PYTHON)" || { echo "Python 3.11 or newer, with venv, is needed: make PYTHON=/path/to/it"; exit 1; }
 	@echo "Setting up .venv. This needs the network, once."
 	@test -x .venv/bin/pip || "$(PYTHON)" -m venv .venv
-	@$(PY) -m pip install --quiet --no-deps --requirement requirements.lock --editable .
+	@$(PY) -m pip install --quiet --no-compile --no-deps --requirement requirements.lock --editable .
 	@rm -f .venv/ready-* && touch $@
 
 build/ready-%:
