@@ -5,7 +5,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
+  - python>=3.11,<3.15  # sncosmo's own dependencies have no wheels beyond 3.14
   - make
   - pip
   - astropy-base>=7.0
@@ -33,9 +33,9 @@ dependencies:
   - scikit-learn>=1.5
   - scipy>=1.15
   - seaborn-base>=0.13
-  - sncosmo>=2.12
   - statsmodels>=0.14.4
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - pip:
+      - sncosmo>=2.12
       - --editable .

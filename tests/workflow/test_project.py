@@ -31,9 +31,10 @@ def name(path):
 
 
 def test_environment_yml_lists_what_pyproject_does():
-    listed = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
-    packages = {re.sub("-(base|core)>", ">", line) for line in listed if isinstance(line, str)}
-    assert packages == {*REQUIRED, "python" + PROJECT["requires-python"], "make", "pip"}
+    python, *conda, rest = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    packages = {re.sub("-(base|core)>", ">", line) for line in conda + rest["pip"]}
+    assert packages == {*REQUIRED, "make", "pip", "--editable ."}
+    assert python.startswith("python" + PROJECT["requires-python"])
 
 
 def test_the_lock_satisfies_pyproject_and_names_no_host():
@@ -48,8 +49,10 @@ def test_the_lock_satisfies_pyproject_and_names_no_host():
 
 def test_the_wheel_carries_what_init_lays_out():
     wheel = PYPROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]
-    assert set(wheel["only-include"]) == {"contest", *LAID_OUT}
-    assert wheel["sources"] == {entry: f"contest/bundle/{entry}" for entry in LAID_OUT}
+    assert set(wheel["only-include"]) == {"contest", *wheel["sources"]}
+    assert all((ROOT / entry).is_dir() for entry in wheel["sources"])
+    placed = wheel["sources"] | wheel["force-include"]
+    assert placed == {entry: f"contest/bundle/{entry}" for entry in LAID_OUT}
 
 
 def test_there_is_one_version():
