@@ -70,12 +70,18 @@ class Distribution(Model):
         return self._null(statistic)
 
     def scores(self, points: Floats) -> Floats:
-        flat = points.reshape(-1, self.sample.dimension)
         if self.sample.scatter is not None:
-            return -self._drawn.log_density(flat[None]).reshape(points.shape[:2])
+            flat = points.reshape(1, -1, self.sample.dimension)
+            return -self._drawn.log_density(flat).reshape(points.shape[:2])
         with np.errstate(divide="ignore", over="ignore"):
-            logs = self.frozen.logpdf(flat if self.sample.dimension > 1 else flat[:, 0])
+            logs = self.frozen.logpdf(self._flat(points))
         return np.log(self.mass) - np.reshape(logs, points.shape[:2])
+
+    def density(self, points: Floats) -> Floats:
+        if self.sample.scatter is not None or not hasattr(self.frozen, "pdf"):
+            return super().density(points)
+        with np.errstate(divide="ignore", over="ignore"):
+            return np.reshape(self.frozen.pdf(self._flat(points)), points.shape[:2]) / self.mass
 
     def rival_scores(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
         if self.sample.scatter is None:
@@ -100,6 +106,10 @@ class Distribution(Model):
         core = (offsets <= np.quantile(offsets, KERNEL_CORE, axis=0)).all(axis=1)
         kde = KDE.scott(points[None], bounds, core[None].astype(float))
         return replace(kde, weights=np.full((1, len(points)), 1 / len(points)))
+
+    def _flat(self, points: Floats) -> Floats:
+        d = self.sample.dimension
+        return points.reshape(-1, d) if d > 1 else points.ravel()
 
     def _null(self, statistic: Callable[[Floats], Floats]) -> Null:
         n, d = self.sample.points.shape

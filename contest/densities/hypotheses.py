@@ -21,7 +21,7 @@ from contest.result import Result
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-POINTS_A_BATCH = 400_000
+POINTS_A_BATCH = 200_000
 
 
 def outlier_test(
