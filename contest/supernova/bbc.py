@@ -8,17 +8,17 @@ import numpy as np
 
 from contest.footing.inputs import Floats, InputError
 from contest.result import Explained
+from contest.supernova.band_flux import Integers
 from contest.supernova.bias import BiasCorrection, checked_survey, fit_variance, velocity_variance
 from contest.supernova.catalogue import TRIPP_COLUMNS
 from contest.supernova.columns import Columns, UserTable, as_table, take
 from contest.supernova.diagram import REFERENCE, HubbleDiagram
 from contest.supernova.distances import distance_modulus
-from contest.supernova.kernels import Integers
 from contest.supernova.survey import ABSOLUTE_MAGNITUDE, Survey
 
 Z_RANGE = (0.01, 1.5)
 N_BINS = 20
-BIN_EDGES = np.linspace(*(1 + np.array(Z_RANGE)) ** -5, N_BINS + 1) ** -0.2 - 1
+BIN_EDGES = np.linspace((1 + Z_RANGE[0]) ** -5, (1 + Z_RANGE[1]) ** -5, N_BINS + 1) ** -0.2 - 1
 MIN_DEGREES_OF_FREEDOM = 10
 TOLERANCE = 1e-4  # the drop in -2 ln L that the last step may still bring
 
@@ -150,7 +150,7 @@ class Sample:
 
 def bin_means(bins: Integers, weight: Floats, *columns: Floats) -> tuple[Floats, Floats]:
     """The total weight in each bin, and each column's weighted mean there (zero if empty)."""
-    total = np.bincount(bins, weight, N_BINS)
+    total: Any = np.bincount(bins, weight, N_BINS)
     sums = np.array([np.bincount(bins, weight * values, N_BINS) for values in columns])
     return total, sums / np.where(total > 0, total, 1)
 

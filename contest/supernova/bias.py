@@ -1,17 +1,18 @@
-"""The 5D bias correction of Kessler & Scolnic (2017): cells of z, x1 and c, at four (alpha, beta)."""
+"""The 5D bias correction (Kessler & Scolnic 2017): cells of z, x1 and c, at four (alpha, beta)."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
 from contest.footing.inputs import Bools, Floats, InputError, count
+from contest.supernova.band_flux import Integers
 from contest.supernova.catalogue import catalogue, reach, reweight
 from contest.supernova.columns import Columns
 from contest.supernova.diagram import REFERENCE
 from contest.supernova.distances import LIGHT_SPEED, MAGNITUDES, cosmology
-from contest.supernova.kernels import Integers
 from contest.supernova.survey import Survey
 
 # The corners lie this far from the survey's own values: (0.12, 0.20) and (2.6, 3.6) by default.
@@ -91,7 +92,7 @@ class BiasCorrection:
         return f"BiasCorrection(at {self.at}, from {self.n_simulated:,} simulated supernovae)"
 
     def terms(self, fits: Columns) -> tuple[Floats, Bools]:
-        """The three biases and the variance's scale, [corner, term, supernova]; and who has them."""
+        """The three biases and the variance's scale as [corner, term, row]; the usable rows."""
         place, cell = self._locate(fits)
         bias, usable = _interpolate(place, cell, self._shape, self._centres, self._means, None)
         scales = self._scales[:, None, self._scale_cell(fits, cell)]
@@ -99,7 +100,7 @@ class BiasCorrection:
         return np.concatenate([bias.reshape(4, 3, -1), scales], axis=1), usable & inside
 
     def corner_weights(self, alpha: float, beta: float) -> Floats:
-        """Rows of bilinear weights on the corners: for a value, and its slopes in alpha and beta."""
+        """Bilinear weights on the corners: for a value, and for its slopes in alpha and beta."""
         (a, da), (b, db) = (
             np.array([[high - x, x - low], [-1, 1]]) / (high - low)
             for x, (low, high) in ((alpha, self.alphas), (beta, self.betas))
@@ -120,7 +121,7 @@ class BiasCorrection:
     def _average(
         self, place: Floats, cell: Integers, corner: Integers, errors: Floats, weight: Floats
     ) -> None:
-        def sums(values: Floats | None) -> Floats:
+        def sums(values: Floats | None) -> Any:
             return np.bincount(index, values, 4 * int(np.prod(self._shape))).reshape(-1, 4)
 
         index = 4 * cell + corner
@@ -136,7 +137,7 @@ def checked_survey(survey: Survey) -> Survey:
     return survey
 
 
-def fit_variance(fits: Columns, alpha: ArrayLike, beta: ArrayLike) -> Floats:
+def fit_variance(fits: Columns, alpha: float | Floats, beta: float | Floats) -> Floats:
     """The variance of mB + alpha x1 - beta c that the light-curve fit reports."""
     return (
         fits["mb_err"] ** 2

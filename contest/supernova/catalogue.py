@@ -24,7 +24,7 @@ TRIPP_COLUMNS = (
     "z", "mb", "x1", "c", "mb_err", "x1_err", "c_err", "cov_mb_x1", "cov_mb_c", "cov_x1_c",
 )  # fmt: skip
 CACHE_LIMIT = "1G"
-SOURCES = ("catalogue", "distances", "kernels", "light_curves", "salt", "survey", "visits")
+SOURCES = "band_flux catalogue distances fitter light_curves salt survey visits"
 
 # Threads that all want one simulation wait for the first to make it.
 LOCK = threading.RLock()
@@ -34,7 +34,7 @@ def analyse(survey: Survey, truth: Pair, rng: np.random.Generator) -> tuple[Colu
     """One data set, fitted and cut: the fits and the true parameters."""
     true, data = survey.observe(truth, rng)
     fits = fit_columns(survey.tables, data)
-    kept = np.flatnonzero(survey.cuts.passes(fits)) if len(data.z) else []
+    kept = np.flatnonzero(survey.cuts.passes(fits)) if len(data.z) else np.arange(0)
     return {name: fits[name][kept] for name in TRIPP_COLUMNS}, take(true, kept)
 
 
@@ -92,7 +92,7 @@ def _cached(survey: Survey, *settings: object) -> Columns:
 
 @cache
 def _code_digest() -> str:
-    files = [Path(__file__).with_name(f"{name}.py") for name in SOURCES]
+    files = [Path(__file__).with_name(f"{name}.py") for name in SOURCES.split()]
     files += [data_path(f"supernova/{name}.npz") for name in ("salt3_k21", "decam")]
     libraries = [version(name) for name in ("numpy", "numba", "sncosmo")]
     return joblib.hash([[file.read_bytes() for file in files], libraries])

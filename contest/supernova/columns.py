@@ -40,8 +40,8 @@ class UserTable:
         require_length(self.describe(key), np.size(values), self.n_rows, "the first column")
         return values
 
-    def numbers(self, key: str) -> Floats:
-        return finite(self.raw(key), self.describe(key)).ravel()
+    def numbers(self, key: str, unit: str | None = None) -> Floats:
+        return finite(self.raw(key), self.describe(key), unit).ravel()
 
     def within(self, key: str, low: float, high: float, remedy: str) -> Floats:
         values = self.numbers(key)
@@ -59,6 +59,7 @@ class UserTable:
         if isinstance(values, np.ndarray) and np.ma.is_masked(values):
             self.refuse(key, np.ma.getmaskarray(values), "blank", "Fill in or remove those rows.")
         cells = np.ascontiguousarray(values)
+        cells = cells.astype(cells.dtype.newbyteorder("="), copy=False)  # FITS is big-endian
         text = cells.dtype.kind in "US"
         codes, labels = factorize(_fingerprints(cells) if text else cells)
         if codes.min() < 0:
@@ -90,6 +91,8 @@ def stack(parts: list[Columns]) -> Columns:
 
 def _fingerprints(text: NDArray[Any]) -> NDArray[np.uint64]:
     """A 64-bit hash of each string, because making Python strings costs more than the fits do."""
-    letters = text.view(np.uint32 if text.dtype.kind == "U" else np.uint8).reshape(len(text), -1)
+    letters: Any = text.view(np.uint32 if text.dtype.kind == "U" else np.uint8).reshape(
+        len(text), -1
+    )
     multipliers = np.random.default_rng(0).integers(2**63, size=letters.shape[1], dtype=np.uint64)
     return np.einsum("ij,j->i", letters, 2 * multipliers + 1)

@@ -122,25 +122,37 @@ class CosmologyFit(Explained):
         """Delta chi-square over the grid, indexed [omega_m, w]."""
         return self.delta_chi2(self.omega_m_grid[:, None], self.w_grid)
 
+    @cached_property
+    def _close_up(self) -> tuple[Floats, Floats, Floats]:
+        """Axes and surface over just the likely region, which the grid may be too coarse for."""
+        axes, surface = [self.omega_m_grid, self.w_grid], self.surface
+        for limit in (100, 30):
+            likely = np.nonzero(surface < surface.min() + limit)
+            for i, (axis, nodes) in enumerate(zip(axes, likely, strict=True)):
+                low, high = axis[np.clip([nodes.min() - 2, nodes.max() + 2], 0, len(axis) - 1)]
+                axes[i] = np.linspace(min(low, self.best[i]), max(high, self.best[i]), len(axis))
+            surface = self.delta_chi2(axes[0][:, None], axes[1])
+        return axes[0], axes[1], surface
+
     def level(self, enclosed: float = 0.68) -> float:
         """The delta chi-square whose contour encloses this posterior probability."""
-        return _enclosing(self.surface, probability(enclosed, "enclosed"))
+        return _enclosing(self._close_up[2], probability(enclosed, "enclosed"))
 
     def contour(self, enclosed: float = 0.68) -> Floats:
         """Points (omega_m, w) along that contour. A row of NaN separates its pieces, if any."""
         from contourpy import contour_generator
 
-        tracer = contour_generator(
-            self.omega_m_grid, self.w_grid, self.surface.T, line_type="ChunkCombinedNan"
-        )
+        omega_m, w, surface = self._close_up
+        tracer = contour_generator(omega_m, w, surface.T, line_type="ChunkCombinedNan")
         return np.asarray(tracer.lines(self.level(enclosed))[0][0])
 
     def marginal(self, parameter: str) -> tuple[Floats, Floats]:
-        """The grid of "omega_m" or "w", and its posterior density."""
+        """Values of "omega_m" or "w" that span its posterior, and its density there."""
         if parameter not in ("omega_m", "w"):
             raise InputError(f"parameter must be 'omega_m' or 'w', not {parameter!r}.")
-        axis, other = (self.w_grid, 0) if parameter == "w" else (self.omega_m_grid, 1)
-        density = np.exp((self.surface.min() - self.surface) / 2).sum(axis=other)
+        omega_m, w, surface = self._close_up
+        axis, other = (w, 0) if parameter == "w" else (omega_m, 1)
+        density = np.exp((surface.min() - surface) / 2).sum(axis=other)
         return axis, density / np.trapezoid(density, axis)
 
     def interval(self, parameter: str, enclosed: float = 0.68) -> Interval:
@@ -153,7 +165,7 @@ class CosmologyFit(Explained):
 
     def flat_lcdm(self, enclosed: float = 0.68) -> Interval:
         """The interval of Omega_M with w held at -1."""
-        fine = np.linspace(*OMEGA_M_RANGE, 20_001)
+        fine = np.linspace(*OMEGA_M_RANGE, 100_001)
         return _interval(fine, self.delta_chi2(fine, -1.0), enclosed)
 
     def plot(self, ax: Axes | None = None, *, enclosed: Iterable[float] = (0.68, 0.95)) -> Axes:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from contest.footing.inputs import Floats, InputError, count, in_rows, require_length
+from contest.footing.noise import Correlated
 from contest.footing.paths import data_path
 from contest.footing.tables import column, read_table
 from contest.supernova.distances import distance_modulus, finite, redshifts
@@ -210,15 +211,9 @@ def _root(errors: Floats, n: int) -> Floats:
             f"errors has shape {errors.shape}, but the covariance of {n} points has ({n}, {n}), "
             f"and at most {MAX_CORRELATED:,} rows."
         )
-    if np.abs(errors - errors.T).max() > 1e-4 * np.abs(errors).max():
-        raise InputError("errors is not symmetric, so it is not a covariance matrix.")
-    try:
-        return np.linalg.cholesky((errors + errors.T) / 2)
-    except np.linalg.LinAlgError:
-        raise InputError(
-            "errors is not positive definite. If it holds systematics only, add the squares of "
-            "the statistical errors to its diagonal."
-        ) from None
+    _root(errors.diagonal(), n)
+    checked = Correlated(errors, np.arange(n))
+    return np.asarray(checked.root * checked.sigma[:, None], order="C")
 
 
 def _read_covariance(path: File, errors: Floats, filled: Any) -> Floats:
@@ -228,7 +223,7 @@ def _read_covariance(path: File, errors: Floats, filled: Any) -> Floats:
         if is_total:
             with np.load(path) as stored:
                 n = int(stored["nsn"].item())
-                matrix = np.zeros((n, n))
+                matrix: Any = np.zeros((n, n))
                 matrix[np.triu_indices(n)] = stored["cov"]
             matrix = np.linalg.inv(matrix + np.triu(matrix, 1).T)
         else:

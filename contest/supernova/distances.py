@@ -55,11 +55,14 @@ def distance_modulus(z: ArrayLike, omega_m: ArrayLike, w: ArrayLike) -> Floats:
     return moduli(z.flatten()[:, None], omega_m.flatten(), w.flatten()).reshape(z.shape)
 
 
-def finite(value: object, name: str) -> Floats:
-    """Numbers of which none may be blank."""
-    checked = numbers(value, name)
-    if checked.missing.any():
-        raise InputError(f"{name} is blank{in_rows(checked.missing)}. Fill in or remove it.")
+def finite(value: object, name: str, unit: str | None = None) -> Floats:
+    """Numbers of which none may be missing: a row left out silently would change the sample."""
+    checked = numbers(value, name, finite=False).to(unit)
+    unusable = checked.missing | ~np.isfinite(checked.values)
+    if unusable.any():
+        raise InputError(
+            f"{name} is blank, NaN or infinite{in_rows(unusable)}. Correct or remove it."
+        )
     return checked.values
 
 

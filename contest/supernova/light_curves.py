@@ -7,10 +7,10 @@ import numpy as np
 
 from contest.footing.inputs import InputError
 from contest.footing.parallel import spread
-from contest.supernova import kernels
+from contest.supernova import fitter
+from contest.supernova.band_flux import LightCurves, Tables
 from contest.supernova.columns import Columns, UserTable, as_table, stack
 from contest.supernova.distances import finite
-from contest.supernova.kernels import LightCurves, Tables
 from contest.supernova.salt import MB_OFFSET, PER_MAGNITUDE, ZERO_POINT, tabulate
 
 FIT_WINDOW = (-15.0, 45.0)
@@ -88,7 +88,7 @@ def fit_columns(
     window: tuple[float, float] = FIT_WINDOW,
     model_covariance: bool = True,
 ) -> Columns:
-    best, covariance, quality, status = kernels.fit(tables, data, window, bool(model_covariance))
+    best, covariance, quality, status = fitter.fit(tables, data, window, bool(model_covariance))
     log_x0, x1, c, t0 = best.T
     x0 = np.exp(log_x0)
     fits = {"z": data.z, "t0": t0, "x0": x0, "x1": x1, "c": c}
@@ -102,7 +102,7 @@ def fit_columns(
         fits[f"cov_{pair}"] = first * second * covariance[:, i, j]
     fits.update(zip(("chi2", "ndof", "first_phase", "last_phase", "second_snr"), quality.T))
     fits["ndof"] = np.nan_to_num(fits["ndof"] - 4).astype(int)
-    return {**fits, "ok": status == kernels.FITTED, "status": status}
+    return {**fits, "ok": status == fitter.FITTED, "status": status}
 
 
 def read_bands(table: UserTable) -> tuple[tuple[str, ...], Any]:
@@ -149,5 +149,5 @@ def _read(table: UserTable) -> tuple[Any, tuple[str, ...], LightCurves]:
 
     z = shared("z", 0, 20, "Give redshifts.")
     dust = shared("mwebv", 0, MAX_DUST, "Give E(B-V).") if "mwebv" in table else np.zeros(len(z))
-    time = spans(table.numbers("time"), MAX_SPAN, "time", "Give days, all from one origin.")
+    time = spans(table.numbers("time", "d"), MAX_SPAN, "time", "Give days, all from one origin.")
     return ids, bands, LightCurves(z, dust, starts, time, band[order], flux[order], error[order])

@@ -8,20 +8,14 @@ import numpy as np
 
 from contest.footing.inputs import Floats, InputError
 from contest.footing.paths import data_path
-from contest.supernova.kernels import (
-    DUST_STEP,
-    N_ORDERS,
-    N_ROWS,
-    REDSHIFT_STEP,
-    SCALARS,
-    VARIANCE,
-    Tables,
-)
+from contest.supernova import band_flux as layout
+from contest.supernova.band_flux import DUST_STEP, REDSHIFT_STEP, SCALARS, SERIES, VARIANCE, Tables
 
 ZERO_POINT = 27.5  # AB; the unit of every flux below the door
 MB_OFFSET = 10.5  # mB = 10.5 - 2.5 log10(x0) is the peak magnitude in the rest-frame B band
 DES_BANDS = ("desg", "desr", "desi", "desz")
 WAVE_STEP = 5.0  # angstrom, as in sncosmo
+SERIES_COLOUR, SERIES_ERROR = 0.5, 3e-5  # terms are kept while they matter this much at that c
 PER_MAGNITUDE = 0.4 * np.log(10)
 
 
@@ -109,10 +103,10 @@ def _tabulate(source: Any, bands: tuple[Any, ...], n_dust: int) -> Tables:
     stretch = np.exp(REDSHIFT_STEP * np.arange(n_redshifts))
     phase = np.linspace(source.minphase(), source.maxphase(), len(source._phase))
     width = 8 * -(-(len(phase) + 3) // 8)  # room for the spline's outer knots, in whole vectors
-    values = np.zeros((len(bands), n_dust, n_redshifts, N_ROWS, width), np.float32)
+    values = np.zeros((len(bands), n_dust, n_redshifts, layout.N_ROWS, width), np.float32)
     for table, band in zip(values, bands, strict=True):
         _fill(table, source, band, stretch, phase)
-    curves = values[..., :SCALARS, :]
+    curves = values[..., VARIANCE:, :]
     curves[..., 0] = 2 * curves[..., 1] - curves[..., 2]
     curves[..., len(phase) + 1] = 2 * curves[..., len(phase)] - curves[..., len(phase) - 1]
     return Tables(
@@ -121,12 +115,13 @@ def _tabulate(source: Any, bands: tuple[Any, ...], n_dust: int) -> Tables:
 
 
 def _fill(table: Any, source: Any, band: Any, stretch: Floats, phase: Floats) -> None:
-    """Integrate one band at each dust and redshift node; `kernels.Tables` describes the rows."""
+    """Integrate one band at each dust and redshift node; `Tables` describes the rows."""
     import sncosmo
     from scipy.integrate import cumulative_trapezoid
     from sncosmo.constants import HC_ERG_AA
 
     edges = np.arange(source.minwave(), source.maxwave() + 1e-6, WAVE_STEP)
+    edges = edges[: np.searchsorted(edges, band.maxwave()) + 2]
     wave = edges[:-1] + WAVE_STEP / 2
     fine = np.linspace(band.minwave(), band.maxwave(), 4001)
     passed = cumulative_trapezoid(band(fine) * fine, fine, initial=0)
@@ -144,16 +139,23 @@ def _fill(table: Any, source: Any, band: Any, stretch: Floats, phase: Floats) ->
     mean_colour, mean_dimming = photons @ colour, np.sum(photons * dimming, axis=1)
 
     knots = slice(1, len(phase) + 1)
+    both, offset = spectra.reshape(-1, len(wave)).T, colour - mean_colour[:, None]
     for node, rows in enumerate(table):
         term = response * np.exp(node * (dimming - mean_dimming[:, None]))
-        for order in range(N_ORDERS):
-            for component in (0, 1):
-                rows[:, component * N_ORDERS + order, knots] = term @ spectra[component].T
-            term = term * (colour - mean_colour[:, None]) / (order + 1)
-        rows[:, SCALARS, 0], rows[:, SCALARS, 1] = mean_colour, node * mean_dimming
+        for order in range(layout.MAX_ORDERS):
+            row = SERIES + 2 * order
+            rows[:, row : row + 2, knots] = (term @ both).reshape(len(term), 2, -1)
+            term *= offset / (order + 1)
+        rows[:, SCALARS, layout.COLOUR] = mean_colour
+        rows[:, SCALARS, layout.DIMMING] = node * mean_dimming
 
+    sizes = np.abs(table[0, :, SERIES::2]).max(axis=2) * SERIES_COLOUR ** np.arange(
+        layout.MAX_ORDERS
+    )
+    needed = np.sum(sizes > SERIES_ERROR * sizes[:, :1], axis=1)
+    table[:, :, SCALARS, layout.N_ORDERS] = np.maximum(needed, layout.MIN_ORDERS)
     centre = np.clip(band.wave_eff / stretch, source.minwave(), source.maxwave())
-    table[:, :, SCALARS, 2] = source._colordisp(centre)
+    table[:, :, SCALARS, layout.DISPERSION] = source._colordisp(centre)
 
     def at_centre(key: str) -> Floats:
         return source._model[key](phase, centre[::-1].copy()).T[::-1]
@@ -161,6 +163,6 @@ def _fill(table: Any, source: Any, band: Any, stretch: Floats, phase: Floats) ->
     if isinstance(source, sncosmo.SALT3Source):  # variances of the spectrum; SALT2's are relative
         scale = response.sum(axis=1, keepdims=True)
     else:
-        scale = table[0, :, 0, knots] * at_centre("errscale")
+        scale = table[0, :, SERIES, knots] * at_centre("errscale")
     for row, key in enumerate(("LCRV00", "LCRV01", "LCRV11"), start=VARIANCE):
         table[:, :, row, knots] = at_centre(key) * scale**2

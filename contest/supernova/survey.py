@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 
 from contest.footing.inputs import Bools, Floats, InputError
 from contest.footing.parallel import Seed, generator
-from contest.supernova import kernels
+from contest.supernova.band_flux import Integers, LightCurves, Tables, model_flux
 from contest.supernova.columns import Columns, UserTable, as_table, take
 from contest.supernova.distances import LIGHT_SPEED, cosmology, distance_modulus, finite
-from contest.supernova.kernels import Integers, LightCurves, Tables
 from contest.supernova.salt import MB_OFFSET, PER_MAGNITUDE, ZERO_POINT, tabulate
 from contest.supernova.visits import Visits, default_visits
 
@@ -197,10 +196,7 @@ class Survey:
         """`simulate`, on bare arrays."""
         visits = self.visits
         found, smear = _confirmed(self, truth, rng)
-        first, last = (
-            visits.before(found["field"], found["t0"] + phase * (1 + found["z"]))
-            for phase in (RISE[0], DECLINE[1])
-        )
+        first, last = found.pop("first"), found.pop("last")
         starts = np.concatenate([[0], np.cumsum(last - first)])
         if starts[-1] > MAX_POINTS:
             raise InputError(
@@ -209,7 +205,7 @@ class Survey:
         rows = np.arange(starts[-1]) + np.repeat(first - starts[:-1], last - first)
         time, band = visits.time[rows], visits.band[rows]
         salt = np.column_stack([found[name] for name in ("t0", "x0", "x1", "c")])
-        flux = kernels.model_flux(self.tables, found["z"], starts, time, band, salt)
+        flux = model_flux(self.tables, found["z"], starts, time, band, salt)
         noise = (self.error_scale * visits.sky, visits.flux_per_electron, self.detection)
         data = LightCurves(
             found["z"], 0 * found["z"], starts, time, band, flux, np.empty(len(flux))
@@ -250,7 +246,7 @@ def shells(survey: Survey, truth: tuple[float, float]) -> Shells:
     def peak(x1: float, c: float) -> Floats:
         bands = np.full(len(z), band, np.uint8)
         salt = np.tile([0.0, 1.0, x1, c], (len(z), 1))
-        flux = kernels.model_flux(survey.tables, z, np.arange(len(z) + 1), 0 * z, bands, salt)
+        flux = model_flux(survey.tables, z, np.arange(len(z) + 1), 0 * z, bands, salt)
         standardised = ABSOLUTE_MAGNITUDE - survey.alpha * x1 + survey.beta * c - MB_OFFSET
         return standardised + ZERO_POINT - 2.5 * np.log10(np.maximum(flux, 1e-30))
 
@@ -291,7 +287,7 @@ def _quantiles(peak: float, below: float, above: float, low: float, high: float)
 def _confirmed(
     survey: Survey, truth: tuple[float, float], rng: np.random.Generator
 ) -> tuple[Columns, Floats]:
-    """The supernovae that get a spectrum, and the log of each band's colour scatter.
+    """The supernovae that get a spectrum, their range of visits, and each band's log scatter.
 
     Nine in ten are too faint, so this is decided before any light curve is made.
     """
@@ -323,10 +319,12 @@ def _confirmed(
     z = np.maximum((1 + z_cosmic) * doppler - 1, 1e-4)
     where = rng.integers(len(visits.field_names), size=n)
     t0 = rng.choice(_open_days(survey), n) + rng.random(n)
-    row = [visits.before(where, t0 + phase * (1 + z)) for phase in (*RISE, *DECLINE)]
-    followed = (row[0] < row[1]) & (row[2] < row[3])
+    first, last = (visits.before(where, t0 + phase * (1 + z)) for phase in (RISE[0], DECLINE[1]))
+    phases = (visits.time.take([first, last - 1], mode="clip") - t0) / (1 + z)
+    followed = (first < last) & (phases[0] < RISE[1]) & (phases[1] > DECLINE[0])
 
     found = {"z": z, "field": where, "t0": t0, "x1": x1[bright], "c": c[bright]}
+    found.update(first=first, last=last)
     found["grey"] = grey[bright]
     mu = distance_modulus(z_cosmic, *truth) + 10 * np.log10(doppler)
     tripp = ABSOLUTE_MAGNITUDE - survey.alpha * found["x1"] + survey.beta * found["c"]

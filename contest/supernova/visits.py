@@ -24,7 +24,7 @@ class Visits:
         table = UserTable(table, "visits")
         self.field_names, field = table.labels("field")
         self.bands, band = read_bands(table)
-        time = table.numbers("time")
+        time = table.numbers("time", "d")
         table.refuse("time", time > time.min() + MAX_SPAN, "a century late", "Give days.")
         depth = table.within("depth", 10, 35, "Give 5-sigma depths in AB magnitudes.")
         zp = table.within("zp", 10, 50, "Give the AB magnitude that yields one electron.")
