@@ -104,7 +104,8 @@ for figure, label, ours in [(4, "1a", example), (6, "1a", example), (8, "2a", fu
 # inwards if it is over, and ends by interpolating. We ask a little more than the paper does: trials
 # on both sides of 68 %, one of them within its error of it.
 #
-# The contour under test is that of our own "experiment", the data set of the previous notebook.
+# The contour under test is that of our own "experiment", the data set of the previous notebook,
+# drawn where $\Delta\chi^2$ has its usual 68 % value.
 
 # %% tags=["nbval-check-output"]
 fit = pipeline.experiment((0.3, -1.0), 150, rng=seed).cosmology

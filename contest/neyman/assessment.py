@@ -101,7 +101,8 @@ class Assessment(Explained):
                 ratio = f"{edge.position:.2f} ± {edge.position_error:.2f}"
                 lines.append(f"Ray {name}: it is {ratio} times as far out as the contour.")
             else:
-                lines.append(f"Ray {name}: simulate {door.spell(edge.next_input)} next.")
+                truth = door.spell(edge.next_input, edge.ray.origin)
+                lines.append(f"Ray {name}: simulate {truth} next.")
         if self.elsewhere:
             lines.append(f"Inputs on no ray, which give only a percentile: {len(self.elsewhere)}.")
         return lines + door.failures_note(sum(trial.n_failed for trial in self.trials.values()))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from contest.footing.inputs import Floats, probability
+from contest.footing.inputs import Floats, InputError, probability
 from contest.footing.parallel import Seed
 from contest.neyman import fits as door
 from contest.neyman.fits import MAX_FAILED, Fits, Pipeline
@@ -143,6 +143,8 @@ def check_coverage(
     level, alpha = probability(level, "level"), probability(alpha, "alpha")
     if callable(pipeline):
         (fits,) = Runner(pipeline, n_simulations, rng, **options).run(truth[None])
+    elif set(options) - {"max_failed"}:
+        raise InputError(f"These fits have been run, so only max_failed applies: {list(options)}.")
     else:
         fits = door.as_fits(pipeline, len(truth))
     fits, n_failed = door.successful(fits, truth, options.get("max_failed", MAX_FAILED))

@@ -141,11 +141,12 @@ class Edge(Explained):
         return float(where[1]), float(np.sqrt(where @ covariance @ where) / slope)
 
     def summary(self) -> list[str]:
-        level = door.percent(self.level)
+        level, origin = door.percent(self.level), self.ray.origin
         if self.converged:
             errors = ", ".join(f"{value:.2g}" for value in self.error)
             lines = [
-                f"The edge of the {level} region is at {door.spell(self.point)} ± ({errors}).",
+                f"The edge of the {level} region is at {door.spell(self.point, origin)} "
+                f"± ({errors}).",
                 f"That is {self.position:.2f} ± {self.position_error:.2f} times as far from the "
                 f"observed fit as the start, {door.spell(self.ray.start)}.",
             ]
@@ -153,7 +154,7 @@ class Edge(Explained):
             cause = "no trial is within its error of" if self.bracketed else "no trials bracket"
             lines = [
                 f"The edge has not been found: {cause} {level}.",
-                f"Simulate {door.spell(self.ray.at(self.next_position))} next.",
+                f"Simulate {door.spell(self.ray.at(self.next_position), origin)} next.",
             ]
         trials = [trial.summary()[0] for trial in self.history]
         return lines + trials + door.failures_note(sum(trial.n_failed for trial in self.history))

@@ -48,7 +48,7 @@ class CoverageEllipse:
             counts[:, n_fits] = 1  # the observed fit is not resampled
             return self._percentiles(counts.astype(float))
 
-        batch_size = max(1, CELLS_IN_A_BATCH // n_fits)
+        batch_size = max(20, CELLS_IN_A_BATCH // n_fits)
         batches = spread_seeded(resample, n_resamples, batch_size, rng, description="Resampling")
         return np.concatenate(batches)
 

@@ -129,8 +129,12 @@ def resolvable_level(level: Any, n_fits: int) -> float:
     return checked
 
 
-def spell(point: Floats) -> str:
-    return "(" + ", ".join(f"{value:.5g}" for value in point) + ")"
+def spell(point: Floats, apart_from: Floats | float = 0.0) -> str:
+    """Five digits, or more if that is too few to give the distance from a nearby point."""
+    gaps = np.abs(point - apart_from)
+    ratios = np.divide(np.abs(point), gaps, out=np.ones(len(point)), where=gaps > 0)
+    digits = np.clip(4 + np.log10(ratios.clip(1)), 5, 16).astype(int)
+    return "(" + ", ".join(f"{value:.{n}g}" for value, n in zip(point, digits)) + ")"
 
 
 def percent(fraction: float) -> str:

@@ -237,9 +237,12 @@ def confidence_region(
         points = door.as_points(inputs, "inputs")
         distinct, layout = distinct_inputs(points.reshape(-1, 1) if len(observed) == 1 else points)
         door.as_point(distinct[0], "Each row of inputs", len(observed))
+        if ordering == "likelihood_ratio" and isinstance(reported, ReportedContour):
+            reported(*distinct.T)  # an input off its grid is refused before the long run
         runner = Runner(pipeline, n_simulations, rng, **options)
         door.resolvable_level(level, runner.n_simulations)
-        simulations = Simulations(distinct, runner.run(distinct), layout)
+        fits = runner.run(distinct, needs_delta_chi2=ordering == "likelihood_ratio")
+        simulations = Simulations(distinct, fits, layout)
         rng = runner.analysis_rng()
     trials = judge_inputs(
         simulations,

@@ -125,8 +125,12 @@ class ReportedContour:
         return np.where(known, np.maximum(self._spline.ev(x, level) - self._minimum, 0), FAR)[()]
 
     def level_at(self, point: ArrayLike) -> float:
-        """The level of the contour that passes through a point."""
-        return float(-np.expm1(-self(*as_point(point, "point", 2)) / 2))
+        """The level of the contour that passes through a point; NaN outside the grid."""
+        x, y = as_point(point, "point", 2)
+        try:
+            return float(-np.expm1(-self(x, y) / 2))
+        except InputError:
+            return np.nan
 
     def outline(self, level: float = 0.68) -> list[Floats]:
         """The contour's lines, each of shape (vertices, 2)."""
@@ -143,7 +147,7 @@ class ReportedContour:
         These are the paper's a, b, c and d. The first two bend with the contour's valley.
         """
         origin = as_point(observed, "observed", 2)
-        if self.level_at(origin) > level / 2:
+        if self(*origin) > gaussian_radius(probability(level, "level") / 2, 2) ** 2:
             raise InputError(
                 f"observed = {spell(origin)} lies on the reported {self.level_at(origin):.0%} "
                 "contour, not at its best fit. Check the values and their order."

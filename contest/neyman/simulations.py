@@ -156,7 +156,8 @@ class Runner:
             settings = {"rng": self.seed, "n_simulations": total, "batch_size": size}
             self.saved.claim(settings | describe(pipeline), self._rerun)
 
-    def run(self, inputs: Floats) -> list[Fits]:
+    def run(self, inputs: Floats, *, needs_delta_chi2: bool = False) -> list[Fits]:
+        """Simulate, stopping at the first input whose fits could not be used."""
         plan = [
             [Batch(number, index, truth, size) for index, size in enumerate(self.sizes)]
             for number, truth in enumerate(inputs, start=self.n_inputs)
@@ -178,7 +179,9 @@ class Runner:
         try:
             for truth, at_input in zip(inputs, plan, strict=True):
                 results.append(_joined([finished(batch) for batch in at_input]))
-                door.successful(results[-1], truth, self.max_failed)
+                usable, _ = door.successful(results[-1], truth, self.max_failed)
+                if needs_delta_chi2:
+                    door.required_delta_chi2(usable, "Likelihood-ratio ordering")
             next(fresh, None)  # lets the workers wind up
         finally:
             with warnings.catch_warnings(action="ignore"):  # joblib's, on cancelled tasks

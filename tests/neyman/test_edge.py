@@ -96,3 +96,8 @@ def test_following_the_next_inputs_finds_every_edge(gaussian, radius):
     assert result.trial_table(["x", "y"]).loc["1a", "reported"] == pytest.approx(0.68, abs=0.02)
     assert result.edge_table(["x", "y"]).loc[("b", "y"), "edge"] == result.edges[1].point[1]
     assert "edge of the 68 % region" in result.plot().axes[0].get_legend_handles_labels()[1]
+
+
+def test_the_next_input_is_printed_with_the_digits_that_matter():
+    result = neyman.assess(None, (2450000.5, 1), starts=[(2450000.5123, 1.5)])
+    assert "simulate (2450000.5123, 1.5) next" in repr(result)

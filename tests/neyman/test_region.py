@@ -103,3 +103,17 @@ def test_direct_check_measures_the_error_scale(banana):
 def test_direct_check_needs_delta_chi2():
     with pytest.raises(ValueError, match="direct check needs chi2"):
         neyman.check_coverage(lambda truth, n, rng: rng.normal(size=n), 0.0)
+
+
+def test_a_run_that_could_not_be_ranked_stops_at_its_first_input(banana):
+    seen = set()
+
+    def no_chi2(truth, n, rng):
+        seen.add(tuple(truth))
+        return banana(truth, n, rng).best
+
+    with pytest.raises(ValueError, match="return neyman.Fits"):
+        neyman.confidence_region(
+            no_chi2, (0, 0), ordering="likelihood_ratio", reported=banana.contour()
+        )
+    assert len(seen) == 1
