@@ -51,7 +51,7 @@ count = {"ours": len(magnitudes), "published": 360}
 outputs.claim("Stoppa", "Figure 2", "number of clusters", **count)
 
 # %% [markdown]
-# The clusters have a narrower peak than the Gaussian, and a longer tail on the faint side. Could
+# The clusters have a narrower peak than the Gaussian, and a longer tail on the bright side. Could
 # chance do that?
 #
 # ## The paper's test

@@ -93,7 +93,6 @@ class Cloud:
         require_within(sample.bounds, points, weights > 0, "model", sample.bounds.axes)
         rows = sorted_rows(points, weights > 0)
         _require_size(len(rows), sample)
-        require_spread(points[rows], "model", weights[rows])
         points, weights = _merge_repeats(points[rows], weights[rows], sample)
 
         notes = []
@@ -101,7 +100,7 @@ class Cloud:
             notes.append(f"Rows of the cloud left out for an empty cell: {missing.sum():,}.")
         if len(points) < len(rows):
             notes.append(f"The cloud's {len(rows):,} rows repeat; repeats count as weights.")
-        size = effective_size(weights)
+        size = float(effective_size(weights))
         least = MIN_EFFECTIVE_SIZE if is_weighted(weights) else MIN_POINTS
         if round(size) < least:
             source = "repeated rows" if len(points) < len(rows) else "weights"
@@ -109,6 +108,7 @@ class Cloud:
                 f"model's {source} give it an effective size of {size:.0f}, and the false-alarm "
                 f"rate holds only from {least}. Simulate more points."
             )
+        require_spread(points, "model", weights)
         return points, weights, notes
 
 

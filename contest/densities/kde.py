@@ -15,6 +15,8 @@ Indices = NDArray[np.int64]
 EXACT_PAIRS = 50_000
 # In units of one kernel's peak: a smaller sum is too near its path's error to take its logarithm.
 FAINT_ON_GRID, FAINT = 0.03, 0.002
+# Subtracting a point's own kernel leaves that kernel's error behind.
+OWN_KERNEL_PENALTY = 10
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,9 @@ class KDE:
         size, d = effective_size(weights)[:, None, None], points.shape[2]
         kernel = covariance * size / (size - 1) * size ** (-2 / (d + 4))
         # A simulated sample may hold nothing but ties, or lie on a line.
-        kernel[:, range(d), range(d)] *= 1 + 1e-12
-        return cls(points, weights, centre, np.linalg.cholesky(kernel + 1e-60 * np.eye(d)), bounds)
+        diagonal = np.einsum("kii->ki", kernel)
+        diagonal += 1e-12 * diagonal + (diagonal == 0) * (1e-15 * np.abs(centre) + 1e-30) ** 2
+        return cls(points, weights, centre, np.asarray(np.linalg.cholesky(kernel), float), bounds)
 
     @property
     def dimension(self) -> int:
@@ -63,11 +66,11 @@ class KDE:
         if without is None:
             without = np.full(targets.shape[1], -1)
         else:
-            unit = self.weights[:, without]
-            kept = 1 - unit
+            own = self.weights[:, without]
+            unit, kept = own * OWN_KERNEL_PENALTY, 1 - own
             for image in self.bounds.images(targets):
                 offsets = (image[0] - self.points[0, without]) @ self._whiten[0].T
-                sums -= unit * np.exp(-np.einsum("qd,qd->q", offsets, offsets) / 2)
+                sums -= own * np.exp(-np.einsum("qd,qd->q", offsets, offsets) / 2)
         gridded = self.dimension <= MAX_GRID_DIMENSION and not exact
         faint = sums <= unit * (FAINT_ON_GRID if gridded else FAINT)
         logs = np.log(np.where(faint, 1.0, sums))
@@ -79,7 +82,7 @@ class KDE:
 
     @cached_property
     def _whiten(self) -> Floats:
-        return np.linalg.inv(self.root)
+        return np.asarray(np.linalg.inv(self.root), float)
 
     @cached_property
     def _log_peak(self) -> Floats:

@@ -60,7 +60,7 @@ def _ticks(points: Floats, model: KDE) -> list[Floats]:
     weights = model.weights[0]
     bulk = np.quantile(model.points[0], [0.002, 0.998], 0, weights=weights, method="inverted_cdf")
     low, high = np.minimum(points.min(axis=0), bulk[0]), np.maximum(points.max(axis=0), bulk[1])
-    margin = 0.08 * (high - low)
+    margin = 0.14 * (high - low)
     low = np.maximum(low - margin, model.bounds.low)
     high = np.minimum(high + margin, model.bounds.high)
     return list(np.linspace(low, high, 600 if model.dimension == 1 else 150).T)

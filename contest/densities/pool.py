@@ -34,6 +34,8 @@ TARGETS_A_TASK = 2048
 class Pool(Model):
     """The objects, followed by the points of the cloud as they would be observed."""
 
+    _scored: tuple[Indices, Floats] | None = None
+
     def __init__(self, cloud: Cloud, sample: Sample, rng: np.random.Generator) -> None:
         true, weights, self.notes = cloud.read(sample)
         self.sample, self.n, self.m = sample, sample.size, len(true)
@@ -44,9 +46,8 @@ class Pool(Model):
                 errors = sample.scatter.draw(rounds.max() + 1, rng)[rounds, self.owners]
                 seen = sample.bounds.fold(true + errors)
                 order = sorted_rows(seen, weights > 0)
-                true, seen, weights, self.owners = (
-                    values[order] for values in (true, seen, weights, self.owners)
-                )
+                true, seen, weights = true[order], seen[order], weights[order]
+                self.owners = self.owners[order]
         self.true, self.kde = true, KDE.scott(seen[None], sample.bounds, weights[None])
         own = borrowed_weights(sample.points, self.kde, weights, rng) if weighted else weights[0]
         self.points = np.concatenate([sample.points, seen])
@@ -81,7 +82,9 @@ class Pool(Model):
             return self._null(self._rebuilt_distance, n + self.m + n_nodes(d, self.resolution))
         # With one kernel, a split's cloud is the whole pool less the split's sample.
         whole = KDE.scott(self.points[None], self.sample.bounds, self.weights[None])
-        to_standard = np.linalg.inv(whole.root[0] * whole.size ** (1 / (d + 4)))
+        covariance_root = whole.root * whole.size ** (1 / (d + 4))
+        to_standard = np.linalg.inv(covariance_root[0])
+        whole = replace(whole, root=covariance_root * self.size ** (-1 / (d + 4)))
         quadrature = Quadrature.over(whole, self.resolution)
 
         def statistic(splits: Indices) -> Floats:
@@ -128,11 +131,14 @@ class Pool(Model):
 
     def _left_out_scores(self, rng: np.random.Generator) -> tuple[Indices, Floats]:
         """Cloud points, each scored as an object would be: by the rest of the cloud."""
+        if self._scored is not None:
+            return self._scored
         scored = np.arange(self.m)
         most = min(max(SCORED_PER_OBJECT * self.n, 2000), MOST_PAIRS_TO_SCORE // self.m)
         if self.sample.dimension > MAX_GRID_DIMENSION and self.m > most:
             scored = np.sort(rng.choice(self.m, most, replace=False))
-        return scored, self.scores(self.kde.points[:, scored], scored)[0]
+        self._scored = scored, self.scores(self.kde.points[:, scored], scored)[0]
+        return self._scored
 
     def _splitter(self, members: Indices) -> Splitter:
         """Over the objects and these points of the cloud."""

@@ -197,7 +197,7 @@ def _errors_by_axis(errors: Any, names: list[Any] | None, n_rows: int, d: int) -
         forms = {axis: _with_unit(cells[:, axis], sigmas.unit) for axis in range(d)}
     if any(isinstance(form, Covariance) for form in forms.values()):
         raise InputError("errors holds a Covariance for one column. Give one for all the columns.")
-    return {axis: as_errors(form) for axis, form in forms.items() if form is not None}
+    return {axis: as_errors(form) for axis, form in sorted(forms.items()) if form is not None}
 
 
 def _with_unit(cells: Any, unit: Any) -> Any:

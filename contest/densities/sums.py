@@ -154,7 +154,7 @@ def _add_gridded(z: Floats, w: Floats, t: Floats, sums: Floats) -> None:
             x = z[i, p] if w[p] else 0.0
             least, most, radii[p] = min(least, x), max(most, x), max(radii[p], abs(x))
         low[i], high[i] = least, most
-    radius = _cheapest_radius(radii, np.count_nonzero(w), low, high, len(sums))
+    radius = _cheapest_radius(radii, int(np.count_nonzero(w)), low, high, len(sums))
     if radius == 0:
         return
     corner = np.maximum(low, -radius) - MARGIN / CELLS_PER_BANDWIDTH
@@ -266,7 +266,7 @@ def _nearby_log_sums(
             for box in range(n_boxes):
                 gaps[box] += max(low[i, box] - x, x - high[i, box], 0.0) ** 2
         # The sum is `total` times the kernel at `nearest`; beyond `horizon` nothing counts.
-        closest, total, nearest, horizon = gaps.argmin(), 0.0, np.inf, np.inf
+        closest, total, nearest, horizon = int(gaps.argmin()), 0.0, np.inf, np.inf
         for step in range(n_boxes):
             box = closest + step - (n_boxes if closest + step >= n_boxes else 0)
             if gaps[box] > horizon:
