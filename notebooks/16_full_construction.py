@@ -8,7 +8,7 @@
 #
 # By default the plane is simulated at a **cheaper level** than light curves: Gaussian binned
 # distances, with the mean shift and the errors that the light-curve pipeline has at each input. The
-# project's tests check that the two levels agree, and the last section compares them again. For
+# project's tests check that the two levels agree, and the control below compares them again. For
 # light curves at every input, which takes some minutes:
 #
 # ```sh
@@ -196,7 +196,8 @@ for ax, name, truth, fits in zip(axes, "ab", starts, runs["BBC, light curves"].f
     check.plot(ax)
     ax.set_title(f"Light curves at end {name}")
     print(
-        f"End {name}: {check.rate:.1%} covered; an honest pipeline gives {check.band[0]:.1%} to {check.band[1]:.1%}"
+        f"End {name}: {check.rate:.1%} covered (an honest pipeline gives {check.band[0]:.1%} to "
+        f"{check.band[1]:.1%}); errors {check.error_scale:.2f} times as large would cover."
     )
 outputs.figure(fig, "extra_direct_check")
 
@@ -213,6 +214,9 @@ outputs.figure(fig, "extra_direct_check")
 # acceptable than its $\Delta\chi^2$ says. At the other end the reverse happens.
 #
 # Neither region is wrong: both hold the truth 68 % of the time. But a difference between the
-# ellipse's region and the reported contour is no evidence against a pipeline. What selection and
-# BBC themselves do shows in the likelihood-ratio rows, as the gap between the control and the
-# others: a few points at most. These findings are for our simulation of the survey, not for Pippin.
+# ellipse's region and the reported contour is no evidence against a pipeline.
+#
+# What selection and BBC themselves do shows in the likelihood-ratio rows and in the direct check.
+# There the control sits at 68 % and the full pipeline a few points lower, at the ends and the sides
+# alike: its contour is slightly too small all round, not displaced. These findings are for our
+# simulation of the survey and our BBC, not for Pippin's.

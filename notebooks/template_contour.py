@@ -66,20 +66,20 @@ rng = np.random.default_rng(seed)
 # the notebook then runs every round itself. The function simulates `n` data sets at the input
 # `truth`, with random numbers from `rng` alone, and returns their best fits.
 #
-# The example measures $a$ roughly and the product $ab$ well, which makes a curved contour.
+# The example measures $x$ roughly and the product $xy$ well, which makes a curved contour.
 # Two inputs on each ray stand for the rounds that you would have run so far.
 
 
 # %%
-def example_chi2(a, b, measured=(1.0, 1.0)):
-    return ((a - measured[0]) / 0.12) ** 2 + ((a * b - measured[1]) / 0.03) ** 2
+def example_chi2(x, y, measured=(1.0, 1.0)):
+    return ((x - measured[0]) / 0.12) ** 2 + ((x * y - measured[1]) / 0.03) ** 2
 
 
 def example_pipeline(truth, n, rng):
-    a, b = truth
-    measured = rng.normal(a, 0.12, n), rng.normal(a * b, 0.03, n)
+    x, y = truth
+    measured = rng.normal(x, 0.12, n), rng.normal(x * y, 0.03, n)
     best = np.column_stack([measured[0], measured[1] / measured[0]])
-    return neyman.Fits(best, delta_chi2=example_chi2(a, b, measured))
+    return neyman.Fits(best, delta_chi2=example_chi2(x, y, measured))
 
 
 # %% [markdown]
@@ -89,7 +89,7 @@ def example_pipeline(truth, n, rng):
 is_example = not (data or contour or pipeline)
 reported = simulations = None
 if is_example:
-    parameters, observed = ["a", "b"], [1.0, 1.0]
+    parameters, observed = ["x", "y"], [1.0, 1.0]
     axis = np.linspace(0.3, 2.5, 221)
     reported = neyman.ReportedContour(axis, axis, example_chi2)
 if len(parameters) != 2 or len(observed) != 2 or len(starts) % 2:
@@ -194,4 +194,6 @@ if found:
     )
 if left := len(result.next_inputs):
     sentence += f" The search is unfinished on {left} of {len(result.edges)} rays."
+if not result.trials:
+    sentence = "Nothing has been tested yet: simulate the inputs in next_inputs.csv."
 outputs.finish(sentence, seed=seed)

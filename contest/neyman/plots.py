@@ -71,9 +71,8 @@ def draw_assessment(result: "Assessment", ax: Axes | None, trials: bool, labels:
     _reported(ax, result.reported, [level])
     starts = [edge.ray.start for edge in result.edges]
     for name, edge in result.rays.items():
-        reach = np.nanmax(
-            [1, edge.position + edge.position_error, *(edge.positions if trials else ())]
-        )
+        last = edge.position + edge.position_error if edge.converged else edge.next_position
+        reach = max(1, last, *(edge.positions if trials else ()))
         ax.plot(*edge.ray.at(np.linspace(0, reach, 50)).T, color=MUTED, lw=0.8, ls=":")
         if edge.converged:
             bar = edge.ray.at(edge.position + edge.position_error * np.linspace(-1, 1, 9))
