@@ -11,6 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -24,7 +25,8 @@ SEPARATORS = ("\t", ";", "|", ",", " ")
 MISSING = {"", "-", "--", "---", "...", "…", "–", "—", "na", "n/a", "#n/a", "null", "none"}
 SAMPLE_LINES = 300
 
-_COMMENT = re.compile(r'\s*"?#(?!N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|\d+[,;\t])|\s*% ')
+_HASH = r"#(?!N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?)"  # those are a spreadsheet's cells
+_COMMENT = re.compile(rf'\s*"?{_HASH}|\s*% ')
 _BLANK = re.compile(r'[\s,;|"]*')
 _RULE = re.compile(r"(?=.*[-=_]{4})[-=_\s,;|+:]+|\|[-:| ]+\||```\w*")
 _NUMBER = r"[-+−]?(?:(?:\d+(?:[.,]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:[ed][-+−]?\d+)?|nan|inf)"
@@ -56,6 +58,10 @@ class Layout(NamedTuple):
     units: Row | None
     share_of_numbers: float
 
+    @property
+    def is_one_column(self) -> bool:
+        return self.separator == " " and not (self.header and "," in self.header.cells[0])
+
 
 def read_delimited(text: str) -> Table:
     """Read columns of text, or raise an InputError that names the line in the way."""
@@ -64,7 +70,9 @@ def read_delimited(text: str) -> Table:
 
     lines, comments = [], []
     for number, line in enumerate(text.split("\n"), start=1):
-        if _COMMENT.match(line):
+        if line[-1:].isdigit() and "#" not in line and "%" not in line:  # most lines, quickly
+            lines.append((number, line))
+        elif _COMMENT.match(line):
             comments.append((number, line.strip().lstrip("#% ")))
         elif not (_BLANK.fullmatch(line) or _RULE.fullmatch(line)):
             lines.append((number, line))
@@ -73,26 +81,46 @@ def read_delimited(text: str) -> Table:
 
     layouts = [_layout(lines[:SAMPLE_LINES], comments, mark) for mark in SEPARATORS]
     layout = max(
-        (layout for layout in layouts if layout.width > 1 or layout.separator == " "),
+        [layout for layout in layouts if layout.width > 1 or layout.is_one_column] or layouts,
         key=lambda it: (bool(it.header and it.share_of_numbers), it.share_of_numbers),
     )
-    columns = list(zip(*_body(lines, layout)))
-    if not columns:
-        raise InputError("it has no rows of data.")
+    columns = _plain_numbers(lines, layout) or _any_cells(lines, layout)
     names = layout.header.cells if layout.header else [""] * layout.width
-    mark = _decimal_mark(columns, layout.separator)
 
     table = {}
     for i, (name, cells) in enumerate(zip(names, columns)):
-        if name or any(cells):
+        if name or not np.ma.getmaskarray(cells).all():
             name = " ".join(name.split()) or f"col{i + 1}"
             if name in table:
                 raise InputError(f"two columns are named {name!r}. Rename one.")
-            table[name] = typed_column(cells, mark)
+            table[name] = cells
     units = zip(table, map(_bare_unit, layout.units.cells)) if layout.units else ()
     return Table(
         table, units={name: Unit(unit, parse_strict="silent") for name, unit in units if unit}
     )
+
+
+def _any_cells(lines: Sequence[tuple[int, str]], layout: Layout) -> list[np.ndarray]:
+    columns = list(zip(*_body(lines, layout)))
+    if not columns:
+        raise InputError("it has no rows of data.")
+    mark = _decimal_mark(columns, layout.separator)
+    return [typed_column(cells, mark) for cells in columns]
+
+
+def _plain_numbers(lines: Sequence[tuple[int, str]], layout: Layout) -> list[np.ndarray] | None:
+    """Leave a long table of nothing but numbers to NumPy's much faster parser."""
+    if len(lines) <= SAMPLE_LINES:
+        return None
+    sample = [_numbers(cells) for cells in zip(*_body(lines[:SAMPLE_LINES], layout))]
+    fields = [(str(i), cells.dtype) for i, cells in enumerate(sample) if cells is not None]
+    if len(fields) == len(sample) > 0:
+        body = [line for _, line in _below_header(lines, layout)]
+        with suppress(ValueError):
+            separator = None if layout.separator == " " else layout.separator
+            records = np.loadtxt(body, np.dtype(fields), comments=None, delimiter=separator)
+            return [records[name] for name, _ in fields]
+    return None
 
 
 def typed_column(cells: Sequence[str], decimal_mark: str = ".") -> np.ndarray:
@@ -100,8 +128,9 @@ def typed_column(cells: Sequence[str], decimal_mark: str = ".") -> np.ndarray:
     if decimal_mark == "." and (numbers := _numbers(cells)) is not None:
         return numbers
     mask = [cell.casefold() in MISSING for cell in cells]
-    tidy = ["0" if empty else _tidy(cell, decimal_mark) for cell, empty in zip(cells, mask)]
-    values = _numbers(tidy)
+    tidy = ("0" if empty else _tidy(cell, decimal_mark) for cell, empty in zip(cells, mask))
+    first = list(islice(tidy, SAMPLE_LINES))
+    values = None if _numbers(first) is None else _numbers([*first, *tidy])
     if values is None:
         values, mask = np.array(cells), [not cell for cell in cells]
     return np.ma.array(values, mask=mask) if any(mask) else values
@@ -148,8 +177,8 @@ def _split(lines: Sequence[tuple[int, str]], separator: str) -> Iterator[Row]:
     if separator == " ":
         for number, line in lines:
             if '"' in line or "#" in line:
-                cells = re.findall(r'"[^"]*"|\S+', re.sub(r"\s#\s.*", "", line))
-                yield Row(number, [cell.strip('"') for cell in cells])
+                cells = re.findall(rf'"[^"]*"|{_HASH}.*|\S+', line)
+                yield Row(number, [c.strip('"') for c in cells if not re.match(_HASH, c)])
             else:
                 yield Row(number, line.split())
         return
@@ -233,13 +262,17 @@ def _are_units(cells: list[str]) -> bool:
     return all(map(is_unit, cells))
 
 
+def _below_header(lines: Sequence[tuple[int, str]], layout: Layout) -> list[tuple[int, str]]:
+    top = layout.units or layout.header
+    return [line for line in lines if not top or line[0] > top.line]
+
+
 def _body(lines: Sequence[tuple[int, str]], layout: Layout) -> list[list[str]]:
     """Return the rows below the header, all of one width."""
-    top = layout.units or layout.header
     names = layout.header.cells if layout.header else []
     width = len(names) or layout.width
     least = _filled(names) or width
-    rows = list(_split([it for it in lines if not top or it[0] > top.line], layout.separator))
+    rows = list(_split(_below_header(lines, layout), layout.separator))
     body = []
     for line, cells in rows:
         if len(cells) != width:
@@ -252,7 +285,7 @@ def _body(lines: Sequence[tuple[int, str]], layout: Layout) -> list[list[str]]:
             cells = (cells + [""] * width)[:width]
         if cells != names:  # files that were joined repeat their header
             body.append(cells)
-    if not top and body and not any(map(_VALUE.fullmatch, body[0])) and layout.share_of_numbers:
+    if not names and body and not any(map(_VALUE.fullmatch, body[0])) and layout.share_of_numbers:
         raise InputError(f"line {rows[0].line} is neither a row of numbers nor a name for each.")
     if body and body[-1][0].casefold().rstrip(":") in ("total", "sum", "mean", "average"):
         raise InputError(f"line {rows[-1].line} is a {body[-1][0]!r} row, not data. Delete it.")

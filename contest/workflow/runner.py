@@ -91,7 +91,7 @@ def _execute(source: Path, values: dict[str, Any], output_dir: Path) -> Notebook
                 before,
                 after,
                 parameters=values,
-                progress_bar=False,
+                progress_bar=sys.stderr.isatty() and {"leave": False, "desc": source.stem},
                 request_save_on_cell_execute=False,
                 config=Config(KernelManager=sockets),
                 extra_arguments=["--log-level=CRITICAL", "--HistoryManager.hist_file=:memory:"],

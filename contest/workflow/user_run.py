@@ -159,4 +159,6 @@ def _kernel_shell() -> Any:
 
 
 def _show_the_cause_alone(shell: Any, *error: Any, tb_offset: int | None = None) -> None:
-    shell.showtraceback(error, exception_only=True)
+    _, cause, _ = error
+    cause._render_traceback_ = lambda: [f"Error: {cause}"]  # IPython's documented hook
+    shell.showtraceback(error)

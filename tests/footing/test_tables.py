@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from contest import InputError, read_table
-from contest.footing import tables
+from contest.footing import delimited, tables
 from contest.footing.tables import column
 
 CLEAN = "t,flux,sigma\n1.5,-20.25,0.5\n2.5,1234.5,0.25\n4.0,0.001,2.0\n"
@@ -113,6 +113,17 @@ def test_limits_and_names_stay_text_and_nan_stays_nan(read):
         ["<1.2", "3.5"],
     ]
     assert np.isnan(table["t"][0])
+
+
+@pytest.mark.parametrize("separator", ", \t")
+@pytest.mark.parametrize("last", ["7 1e-3", "7.5 2", "7 NA", "7 <1", "7 nan", "n x"])
+def test_a_long_table_reads_as_it_does_cell_by_cell(read, monkeypatch, separator, last):
+    text = "n x\n" + "".join(f"{i} {i / 7}\n" for i in range(400)) + last
+    quick = read(text.replace(" ", separator))
+    monkeypatch.setattr(delimited, "_plain_numbers", lambda lines, layout: None)
+    slow = read(text.replace(" ", separator))
+    assert quick.dtype == slow.dtype
+    assert [str(c.tolist()) for c in quick.itercols()] == [str(c.tolist()) for c in slow.itercols()]
 
 
 def test_a_table_without_names_keeps_its_first_row(read):
