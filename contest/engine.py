@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from contest.footing.inputs import Floats, InputError, count, probability
-from contest.footing.parallel import Seed, spread, spread_seeded
+from contest.footing.parallel import Seed, seeded_batches, spread
 from contest.hypothesis import Hypothesis
 from contest.result import Result
 
@@ -27,15 +27,13 @@ def run(hypothesis: Hypothesis, *, alpha: float, n_simulations: int, rng: Seed) 
 
 def observed_and_simulated(hypothesis: Hypothesis, n_simulations: int, rng: Seed) -> Floats:
     """The statistic of the observations, then of each simulation."""
-    observed = spread(hypothesis.statistic, [hypothesis.observed[None]])[0]
-    batches = spread_seeded(
-        lambda size, rng: hypothesis.statistic(hypothesis.simulate(size, rng)),
-        n_simulations,
-        hypothesis.batch_size,
-        rng,
-        workers=hypothesis.workers,
-    )
-    return _finite(np.concatenate([observed, *batches]))
+
+    def statistic(batch: tuple[int, np.random.Generator] | None) -> Floats:
+        data_sets = hypothesis.observed[None] if batch is None else hypothesis.simulate(*batch)
+        return hypothesis.statistic(data_sets)
+
+    batches = [None, *seeded_batches(n_simulations, hypothesis.batch_size, rng)]
+    return _finite(np.concatenate(spread(statistic, batches, workers=hypothesis.workers)))
 
 
 def require_simulations(n_simulations: int, alpha: float, n_tails: int) -> None:

@@ -177,7 +177,7 @@ plane.round(0).astype(int)
 
 # %%
 tables = {"Curves": curves, "Populations, 1-D": line, "Populations, 2-D": plane}
-fig, axes = plt.subplots(3, 1, figsize=(9, 9.5), height_ratios=[6, 6, 4])
+fig, axes = plt.subplots(3, 1, figsize=(10.5, 9.5), height_ratios=[6, 6, 4])
 for ax, (title, table) in zip(axes, tables.items()):
     shown = table.rename(
         columns=lambda name: name.replace(" ", "\n").replace("v-", "v-\n").replace("n-", "n-\n")
@@ -209,9 +209,9 @@ outputs.table(pd.concat(tables, names=["data"]).round(1), "extra_power")
 # blind to any change that keeps the mean log-density, such as the two peaks.
 #
 # **Where it wins.** The outlier test is the best against a wrong width and against contamination.
-# The density test is the best against a wrong shape or correlation, in any dimension. And the
+# The density test is the best against a wrong shape or correlation. And the
 # smoothed test sees a tilt that tests blind to $x$ mostly miss.
 #
-# For a curve and no particular suspicion, `diagnose` is the safest choice: it is never far from the
-# best. Whichever you use, choose it before you look at the p-values. Running several tests and
+# For a curve and no particular suspicion, `diagnose` is the safest choice: it alone has fair power
+# against every fault here. Whichever you use, choose it before you look at the p-values. Running several tests and
 # quoting the smallest p-value raises the false-alarm rate.

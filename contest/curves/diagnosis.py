@@ -152,7 +152,7 @@ def diagnose(
     """
     alpha = probability(alpha, "alpha")
     n_simulations = count(n_simulations, "n_simulations", 1, engine.MAX_SIMULATIONS)
-    engine.require_simulations(n_simulations, alpha, 2 * len(CHECKS))
+    engine.require_simulations(n_simulations, alpha, len(CHECKS))
     problem = read_problem(x, y, errors, model)
     n_parameters = len(problem.fit.parameters) if problem.fit else 0
     require_points(len(problem.y), MIN_POINTS + n_parameters, "diagnose")

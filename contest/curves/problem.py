@@ -156,7 +156,7 @@ def _starting_values(family: Family) -> Floats:
 
 def _in_unit(f: Callable[..., Any], x: Any, unit: Any) -> Callable[..., Floats]:
     def curve(*parameters: Any) -> Floats:
-        output = f(x, *parameters)
+        output = f(x.copy(), *parameters)  # f may well shift its x in place
         if unit is not None and hasattr(output, "to_value"):
             output = output.to_value(unit)
         return np.asarray(output, dtype=float)

@@ -149,10 +149,8 @@ class SmoothedRegression(CurveHypothesis):
 
 def _batch_size(problem: Problem) -> int:
     """Data sets share their weights, so batches are as large as the caches and memory allow."""
-    n, n_covariates = problem.x.shape
-    if n <= 150:
-        return 1024
-    return 512 if n_covariates > 1 else 256 if n <= 20_000 else 64 if n <= 200_000 else 16
+    n = len(problem.y)
+    return 1024 if n <= 150 else 256 if n <= 20_000 else 64 if n <= 200_000 else 16
 
 
 def _checked_bandwidth(bandwidth: Any, problem: Problem) -> Literal["fixed", "adaptive"] | Floats:

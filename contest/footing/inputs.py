@@ -196,6 +196,8 @@ def _cells(value: Any, name: str) -> tuple[NDArray[Any], Bools]:
     if isinstance(value, np.ndarray):
         cells = np.asarray(getattr(value, "unmasked", value))
         return cells, np.zeros(cells.shape, bool) | getattr(value, "mask", False)
+    if hasattr(value, "jd1"):
+        raise InputError(f"{name} is an astropy Time. Pass numbers, such as its .jd or .mjd.")
     if isinstance(value, list | tuple) and np.ma.core.MaskedConstant in set(map(type, value)):
         value = [None if item is np.ma.masked else item for item in value]
     elif hasattr(value, "iloc") and not all(

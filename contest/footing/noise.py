@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,10 @@ class Noise(ABC):
     def whiten(self, residuals: Floats) -> Floats:
         """Scores with their correlations removed."""
         return self.scores(residuals)
+
+    def for_fitting(self, residuals: Floats) -> Floats:
+        """The numbers whose squares a fit minimises."""
+        return self.whiten(residuals)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +167,22 @@ class Additive(Noise):
             scores[high] = -special.ndtri(self._probability(self.family.sf, residuals[high], at))
         return np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE)
 
+    def for_fitting(self, residuals: Floats) -> Floats:
+        """A hard bound is a cliff on which a fit would stall, so scores go straight on past it."""
+        knots, slopes = self._bound_tangents
+        if np.isinf(knots).all():
+            return self.scores(residuals)
+        inside = np.clip(residuals, *knots)
+        return self.scores(inside) + (residuals - inside) * np.where(residuals < inside, *slopes)
+
+    @cached_property
+    def _bound_tangents(self) -> tuple[Floats, Floats]:
+        knots = self._quantiles_at(-3, 3)
+        inwards = 1e-6 * np.mean(self.widths(), axis=0) * [[1], [-1]]
+        slopes = (self.scores(knots + inwards) - self.scores(knots)) / inwards
+        support = np.reshape(self.family.support(**self.parameters), (2, -1))
+        return np.where(np.isfinite(support), knots, support), slopes
+
     def _probability(self, tail: Any, residuals: Floats, parameters: dict[str, Floats]) -> Floats:
         if self.whitens_exactly:
             return np.asarray(tail(residuals, **parameters))
@@ -171,11 +192,12 @@ class Additive(Noise):
         first, second = tail(whole, **unshifted), tail(whole + 1, **unshifted)
         return np.asarray(first + (counts - whole) * (second - first))
 
+    def _quantiles_at(self, *scores: float) -> Floats:
+        shares = np.outer(special.ndtr(scores), np.ones(self.n_points))
+        return np.asarray(self.family.ppf(shares, **self.parameters))
+
     def widths(self) -> tuple[Floats, Floats]:
-        low, middle, high = (
-            self.family.ppf(np.full(self.n_points, share), **self.parameters)
-            for share in special.ndtr([-1, 0, 1])
-        )
+        low, middle, high = self._quantiles_at(-1, 0, 1)
         least = 0.0 if self.whitens_exactly else 0.5
         return np.maximum(middle - low, least), np.maximum(high - middle, least)
 

@@ -39,6 +39,12 @@ def spawn(rng: Seed, n: int) -> list[np.random.Generator]:
     return [np.random.default_rng(seed) for seed in np.random.SeedSequence(entropy).spawn(n)]
 
 
+def seeded_batches(total: int, batch_size: int, rng: Seed) -> list[tuple[int, np.random.Generator]]:
+    """Sizes that add up to `total`, each with its own generator."""
+    sizes = [min(batch_size, total - start) for start in range(0, total, batch_size)]
+    return list(zip(sizes, spawn(rng, len(sizes)), strict=True))
+
+
 def progress(items: Iterable[Item], total: int, description: str) -> Iterable[Item]:
     """A bar that appears only if the work is slow. ``TQDM_DISABLE=1`` turns it off."""
     from tqdm import tqdm
@@ -101,8 +107,7 @@ def spread_seeded(
     description: str = "Simulating",
 ) -> list[Output]:
     """Call ``task(size, rng)`` on batches whose sizes add up to `total`."""
-    sizes = [min(batch_size, total - start) for start in range(0, total, batch_size)]
-    batches = list(zip(sizes, spawn(rng, len(sizes)), strict=True))
+    batches = seeded_batches(total, batch_size, rng)
     return spread(lambda batch: task(*batch), batches, workers=workers, description=description)
 
 

@@ -29,6 +29,8 @@ def draw_noise(kind, x, rng):
         return stats.t(2, scale=sigma), sigma * rng.standard_t(2, len(x))
     if kind == "Gumbel":
         return stats.gumbel_r(scale=sigma), rng.gumbel(0, sigma)
+    if kind == "uniform":
+        return stats.uniform(-sigma, 2 * sigma), rng.uniform(-sigma, sigma)
     if kind == "Poisson":
         return stats.poisson(wave(x), loc=-wave(x)), rng.poisson(wave(x)) - wave(x)
     return sigma, sigma * z
@@ -57,6 +59,7 @@ CASES = [
     ("adaptive", "Gaussian", "fixed"),
     ("smoothed", "Gaussian", "two covariates"),
     ("diagnose", "Gaussian", "two covariates"),
+    ("regression", "uniform", "linear family"),
 ]
 QUICK = [
     ("regression", "asymmetric", "fixed"),

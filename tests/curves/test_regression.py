@@ -105,3 +105,40 @@ def test_family_with_redundant_parameters_or_a_flat_start_still_fits():
     one, other = (contest.regression_test(X, y, 0.1, f, rng=1) for f in (flat, redundant))
     assert one.statistic == pytest.approx(other.statistic)
     np.testing.assert_allclose(one.null_distribution, other.null_distribution, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("x", "degree", "scale", "start"),
+    [
+        (X + 2_450_000, 1, 1, 1),
+        (5000 + 100 * X, 3, 1, 0),
+        (X, 1, 1e-17, 1),
+        (X, 1, 1e40, 1),
+        (X, 1, 1e40, 0),
+    ],
+)
+def test_a_polynomial_fits_alike_in_any_units(x, degree, scale, start):
+    def fit(x, scale, start):
+        family = contest.Family(lambda x, *c: np.polyval(c, x), [start] * (degree + 1))
+        return contest.regression_test(x, scale * (20 + 9 * X + NOISE), scale, family, rng=1)
+
+    ours, plain = fit(x, scale, start), fit(X, 1, 0)
+    np.testing.assert_allclose(ours.predictions / scale, plain.predictions, atol=1e-3)
+    np.testing.assert_allclose(ours.null_distribution, plain.null_distribution, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "noise", [stats.norm(), stats.laplace(), stats.cauchy(), stats.uniform(-1, 2)]
+)
+def test_a_family_finds_distant_data_under_any_noise(noise):
+    y = 2000 + X + noise.ppf(stats.norm.cdf(NOISE))
+    found = contest.regression_test(
+        X, y, noise, contest.Family(lambda x, a, b: a + b * x, [0, 0]), n_simulations=39
+    )
+    assert found.statistic <= np.sqrt(np.mean(NOISE**2))
+
+
+def test_a_parameter_that_least_squares_cannot_find_is_refused():
+    step = contest.Family(lambda x, height, edge: height * (x > edge), [1, 0.4])
+    with pytest.raises(ValueError, match=r"smoothly with p0\[1\]"):
+        contest.regression_test(X, (X > 0.5) + 0.1 * NOISE, 0.1, step)
