@@ -35,7 +35,10 @@ class BBCFit(Explained):
     ----------
     alpha, beta, alpha_error, beta_error, intrinsic_scatter : float
     diagram : HubbleDiagram
-        One point for each redshift bin that is not empty.
+        One point for each redshift bin that is not empty. As in SNANA's, the errors include those
+        of alpha and beta, but not the correlation between bins that these cause.
+    modes : ndarray, shape (20, 2)
+        That part of the covariance of all 20 bins is ``modes @ modes.T``.
     supernovae : astropy.table.Table
         For each supernova used: ``row`` in the table of fits, ``z``, ``bin``, the corrected ``mu``,
         ``mu_err``, and the ``bias`` that was subtracted.
@@ -49,6 +52,7 @@ class BBCFit(Explained):
     beta_error: float
     intrinsic_scatter: float
     diagram: HubbleDiagram
+    modes: Floats
     n_dropped: int
     columns: Columns
 
@@ -185,22 +189,26 @@ def standardise(fits: Columns, bias: BiasCorrection | None, survey: Survey) -> B
         rise = chi2 * (chi2 / freedom - 1) / (pulls @ (now.scale * weight) + 1e-300)
         rise = max(rise, -intrinsic)
         if -step @ gradient < TOLERANCE and abs(rise) < 1e-6:
-            return _result(sample, now, [*at, *np.sqrt([*np.diag(covariance), intrinsic])], fits)
+            return _result(sample, now, at, covariance, intrinsic, len(fits["z"]))
         at, intrinsic = at + step, intrinsic + rise
     raise FitError("alpha and beta did not converge. Check that fits has passed the cuts.")
 
 
-def _result(sample: Sample, final: Distances, parameters: list[Any], fits: Columns) -> BBCFit:
-    total, (mu, reference) = bin_means(sample.bin, 1 / final.variance, final.mu, sample.reference)
-    filled = total > 0
-    diagram = HubbleDiagram(
-        reference_redshift(reference[filled]), mu[filled], total[filled] ** -0.5
+def _result(
+    sample: Sample, final: Distances, at: Floats, covariance: Floats, intrinsic: float, n_given: int
+) -> BBCFit:
+    total, (mu, reference, *slopes) = bin_means(
+        sample.bin, 1 / final.variance, final.mu, sample.reference, *final.mu_slopes
     )
+    filled, modes = total > 0, np.transpose(slopes) @ np.linalg.cholesky(covariance)
+    errors = np.sqrt(1 / total[filled] + np.sum(modes[filled] ** 2, axis=1))
+    diagram = HubbleDiagram(reference_redshift(reference[filled]), mu[filled], errors)
     columns = {"row": sample.rows, "z": sample.fits["z"], "bin": sample.bin, "mu": final.mu}
     columns.update(mu_err=np.sqrt(final.variance), bias=final.bias)
-    alpha, beta, alpha_error, beta_error, scatter = map(float, parameters)
-    n_dropped = len(fits["z"]) - len(sample.rows)
-    return BBCFit(alpha, beta, alpha_error, beta_error, scatter, diagram, n_dropped, columns)
+    alpha, beta = at.tolist()
+    alpha_error, beta_error, scatter = np.sqrt([*np.diag(covariance), intrinsic]).tolist()
+    n_dropped = n_given - len(sample.rows)
+    return BBCFit(alpha, beta, alpha_error, beta_error, scatter, diagram, modes, n_dropped, columns)
 
 
 def reference_modulus(z: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """The 5D bias correction (Kessler & Scolnic 2017): cells of z, x1 and c, at four (alpha, beta)."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
 from numba import njit
@@ -67,6 +66,8 @@ class BiasCorrection:
         size, seed = count(size, "size", 4, 5000), count(seed, "seed", 0, 2**63)
         sample = catalogue(survey, base, size, seed, corners)
         self.n_simulated = len(sample["z"])
+        if self.n_simulated == 0:
+            raise InputError("No supernova of this survey passes its cuts. Raise its exposure.")
         weight, change = reweight(survey, sample, base, self.at)
 
         self._origin = np.array([0.0, -min(survey.cuts.max_x1, 6), -min(survey.cuts.max_c, 1)])
@@ -78,14 +79,24 @@ class BiasCorrection:
         scalable = fit_variance(sample, alpha, beta) + survey.grey_scatter(sample["z"]) ** 2
         velocity = velocity_variance(sample["z"], survey.peculiar_velocity)
         place, cell = self._locate(sample)
-        self._average(place, cell, corner, errors, weight / (scalable + velocity))
+        weight = weight / (scalable + velocity)
+        self._centres = self._cell_centres(place, 4 * cell + corner, weight)
 
-        bias, usable = _interpolate(place, cell, self._shape, self._centres, self._means, corner)
-        errors -= bias
-        residual = errors[0] + alpha * errors[1] - beta * errors[2]
+        # Interpolating between cell means smooths them a little; a second pass puts that back.
+        self._means, left = np.zeros((len(self._centres), 12)), errors
+        for _ in range(2):
+            self._means += self._cell_means(left, 4 * cell + corner, weight).reshape(-1, 12)
+            bias, usable = _interpolate(
+                place, cell, self._shape, self._centres, self._means, corner
+            )
+            left = errors - bias
+
+        # Weighting the pulls as a bin's mean weights them makes that mean's error come out right.
+        residual = left[0] + alpha * left[1] - beta * left[2]
+        weight *= usable / weight.mean()
         index, n_cells = 4 * self._scale_cell(sample, cell) + corner, 12 * self._shape[0]
-        excess = np.bincount(index, usable * weight * (residual**2 - velocity) / scalable, n_cells)
-        members = np.bincount(index, usable * weight, n_cells)
+        excess = np.bincount(index, weight * (residual**2 - velocity) / scalable, n_cells)
+        members = np.bincount(index, weight, n_cells)
         self._scales = ((excess + SCALE_PRIOR) / (members + SCALE_PRIOR)).reshape(-1, 4).T
 
     def __repr__(self) -> str:
@@ -118,17 +129,17 @@ class BiasCorrection:
         redshift = cell // (self._shape[1] * self._shape[2])
         return 3 * redshift + (fits["c"] > COLOUR_EDGES[0]) + (fits["c"] > COLOUR_EDGES[1])
 
-    def _average(
-        self, place: Floats, cell: Integers, corner: Integers, errors: Floats, weight: Floats
-    ) -> None:
-        def sums(values: Floats | None) -> Any:
-            return np.bincount(index, values, 4 * int(np.prod(self._shape))).reshape(-1, 4)
+    def _cell_means(self, rows: Floats, index: Integers, weight: Floats) -> Floats:
+        """Each row's weighted mean, indexed [cell, corner, row]."""
+        size = 4 * int(np.prod(self._shape))
+        sums = np.column_stack([np.bincount(index, weight * row, size) for row in rows])
+        return (sums / (np.bincount(index, weight, size)[:, None] + 1e-300)).reshape(-1, 4, 3)
 
-        index = 4 * cell + corner
-        total = sums(weight) + 1e-300
-        self._means = np.stack([sums(weight * e) / total for e in errors], axis=2).reshape(-1, 12)
-        self._centres = np.column_stack([sums(weight * x).sum(1) / total.sum(1) for x in place])
-        self._centres[sums(None).min(axis=1) < MIN_PER_CELL] = -np.inf
+    def _cell_centres(self, place: Floats, index: Integers, weight: Floats) -> Floats:
+        centres = self._cell_means(place, index, weight).mean(axis=1)
+        members = np.bincount(index, minlength=4 * len(centres)).reshape(-1, 4)
+        centres[members.min(axis=1) < MIN_PER_CELL] = -np.inf
+        return centres
 
 
 def checked_survey(survey: Survey) -> Survey:

@@ -27,12 +27,16 @@ FAR_SHRINK = 10
 
 
 class BinModel(NamedTuple):
-    """Each bin's redshift, mean Hubble residual, true scatter, and the error that BBC reports."""
+    """Each bin's redshift, mean Hubble residual, true scatter, and the error that BBC reports.
+
+    `modes` are the two ways in which the errors of alpha and beta move the bins together.
+    """
 
     z: Floats
     shift: Floats
     scatter: Floats
     reported: Floats
+    modes: Floats
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,8 @@ class BinnedPipeline:
     """Draws Gaussian binned distances with the mean and errors that `pipeline` has at each input.
 
     These come from one large run of `pipeline`, reweighted to the input, so selection effects and
-    what the bias correction leaves of them are kept. Left out are the changes, from one data set
-    to the next, in alpha, beta and the number of supernovae in a bin.
+    what the bias correction leaves of them are kept, as is the noise of alpha and beta. Left out
+    is the change, from one data set to the next, in the number of supernovae in a bin.
 
     Parameters
     ----------
@@ -69,8 +73,9 @@ class BinnedPipeline:
         object.__setattr__(self, "size", count(self.size, "size", FAR_SHRINK, 5000))
 
     def __call__(self, truth: ArrayLike, n: int, rng: Seed = None) -> Fits:
-        z, shift, scatter, reported = self.model(truth)
-        return fit_gaussian_draws(z, shift, np.diag(scatter), np.diag(reported**-2), truth, n, rng)
+        z, shift, scatter, reported, modes = self.model(truth)
+        root = np.hstack([np.diag(scatter), modes])
+        return fit_gaussian_draws(z, shift, root, np.diag(reported**-2), truth, n, rng)
 
     def model(self, truth: ArrayLike) -> BinModel:
         """What the light-curve pipeline's Hubble diagram looks like at this input."""
@@ -91,9 +96,10 @@ def _model(binned: BinnedPipeline, truth: Pair) -> BinModel:
     total, means = bin_means(run["bin"], weight, run["mu"], run["reference"], residual, *moments)
     filled = total > 0
     mu, reference, mean, m0, m1, m2 = means[:, filled]
-    z, reported = reference_redshift(reference), np.sqrt(size / total[filled])
-    scatter = reported * np.sqrt(np.maximum(m2 - 2 * mean * m1 + mean**2 * m0, 0))
-    return BinModel(z, mu - distance_modulus(z, *truth), scatter, reported)
+    z, variance, modes = reference_redshift(reference), size / total[filled], run["modes"][filled]
+    scatter = np.sqrt(variance * np.maximum(m2 - 2 * mean * m1 + mean**2 * m0, 0))
+    reported = np.sqrt(variance + np.sum(modes**2, axis=1))
+    return BinModel(z, mu - distance_modulus(z, *truth), scatter, reported, modes)
 
 
 @lru_cache(maxsize=8)
@@ -101,8 +107,10 @@ def _standardised(
     survey: Survey, bias: BiasCorrection | None, base: Pair, size: int, seed: int
 ) -> Columns:
     sample = catalogue(survey, base, size, seed, ((survey.alpha, survey.beta),))
-    run = standardise(sample, bias, survey).columns
+    result = standardise(sample, bias, survey)
+    run = result.columns
     return {
+        "modes": result.modes * np.sqrt(size),
         **{name: run[name] for name in ("z", "bin", "mu")},
         "grey": sample["grey"][run["row"]],
         "weight": run["mu_err"] ** -2,

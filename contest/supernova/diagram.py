@@ -200,7 +200,7 @@ def _root(errors: Floats, n: int) -> Floats:
     if errors.ndim < 2:
         errors = np.full(n, errors) if errors.ndim == 0 else errors
         require_length("errors", len(errors), n, "z")
-        if not (errors > 0).all():
+        if errors.min() <= 0:
             raise InputError(
                 f"errors is zero or negative{in_rows(errors <= 0)}. "
                 "Give positive error bars, or a covariance."

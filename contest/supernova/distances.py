@@ -57,6 +57,8 @@ def distance_modulus(z: ArrayLike, omega_m: ArrayLike, w: ArrayLike) -> Floats:
 
 def finite(value: object, name: str, unit: str | None = None) -> Floats:
     """Numbers of which none may be missing: a row left out silently would change the sample."""
+    if type(value) is np.ndarray and value.dtype == np.float64 and np.isfinite(value).all():
+        return value.copy()
     checked = numbers(value, name, finite=False).to(unit)
     unusable = checked.missing | ~np.isfinite(checked.values)
     if unusable.any():
@@ -68,8 +70,8 @@ def finite(value: object, name: str, unit: str | None = None) -> Floats:
 
 def redshifts(value: object, name: str = "z") -> Floats:
     z = finite(value, name)
-    unusable = (z <= 0) | (z > MAX_REDSHIFT)
-    if unusable.any():
+    if z.size and not 0 < z.min() <= z.max() <= MAX_REDSHIFT:
+        unusable = (z <= 0) | (z > MAX_REDSHIFT)
         raise InputError(
             f"{name} must be a redshift above 0 and at most {MAX_REDSHIFT:g}, "
             f"but is {z[unusable][0]:g}{in_rows(unusable)}."

@@ -59,7 +59,7 @@ def fit_gaussian_draws(
     best, delta_chi2 = [], []
     for start in range(0, n, BATCH):
         size = min(BATCH, n - start)
-        mu = mean + np.einsum("ij,kj->ik", rng.standard_normal((size, len(z))), root)
+        mu = mean + np.einsum("ij,kj->ik", rng.standard_normal((size, root.shape[1])), root)
         fits = CosmologyFits(np.tile(z, (size, 1)), mu, np.tile(precision, (size, 1, 1)))
         best.append(fits.best)
         delta_chi2.append(fits.delta_chi2(*at))
