@@ -1,11 +1,11 @@
 """What is timed. Run as ``cases.py NAME`` in a scratch folder, it measures one case."""
 
+import itertools
 import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import inputs
 import numpy as np
@@ -15,6 +15,7 @@ from timing import INPUTS, measure, report
 import contest
 
 N_SIMULATIONS = 1000
+UNCACHED = itertools.count()  # seeds, as a repeated one would time a cache
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Case:
     aim: float | None = None
     peer: Peer | None = None
     max_memory: float = np.inf
+    warm_up: bool = True
 
 
 def test(name, **options):
@@ -75,13 +77,14 @@ def cloud(size):
 
 EXACT = "ours needs no simulation"
 GC = "mostly R's forced garbage collection; see the next row"
+NO_GRID = "ours finds the minimum, and fills a grid only when asked"
 
 # fmt: off
 BESIDE_PEERS = [
     Case("Regression, n = 2507", regression, curve, 2507,
          100, 1000, Peer("regression", (1000,), remark=EXACT)),
     Case("Regression, n = 300, covariance", regression, inputs.correlated_curve, 300,
-         100, 1000, Peer("regression", (1, 101), remark=EXACT)),
+         100, 1000, Peer("regression", (1, 51), remark=EXACT)),
     Case("Smoothed, fixed, n = 100", smoothed, curve, 100,
          1000, 5000, Peer("fixed", (1, 11), remark=GC)),
     Case("Smoothed, fixed, n = 100, R's collection off", smoothed, curve, 100,
@@ -89,7 +92,7 @@ BESIDE_PEERS = [
     Case("Smoothed, fixed, n = 1000", smoothed, curve, 1000,
          1000, 5000, Peer("fixed", (1, 6))),
     Case("Smoothed, fixed, n = 2507", smoothed, curve, 2507,
-         1000, 5000, Peer("fixed", (0, 3))),
+         1000, 5000, Peer("fixed", (0, 2))),
     Case("Smoothed, adaptive, n = 100", adaptive, curve, 100,
          1000, 5000, Peer("adaptive", (1, 9), remark="partly R's forced garbage collection")),
     Case("Smoothed, adaptive, n = 100, R's collection off", adaptive, curve, 100,
@@ -102,10 +105,10 @@ BESIDE_PEERS = [
          20, 100, Peer("densities", (1, 201))),
     Case("Densities, 2-D, cloud 100,000, n = 1000", densities, cloud(100_000), 1000,
          20, 100, Peer("densities", (1, 301))),
-    Case("Light-curve fits, 2,000, model covariance", fit_light_curves, inputs.photometry, 2000,
-         750, 2500, Peer("saltjax", (64, 256), total=2000)),
+    Case("Light-curve fits, 2,000, with covariance", fit_light_curves, inputs.even_photometry, 2000,
+         750, 2500, Peer("saltjax", (32, 192), total=2000)),
     Case("Cosmology fits, 150, 20 bins", fit_cosmologies, inputs.diagrams, 150,
-         200, 1000, Peer("grid", (1, 31), total=150)),
+         200, 1000, Peer("grid", (1, 31), total=150, remark=NO_GRID)),
 ]
 # fmt: on
 
@@ -115,15 +118,23 @@ def command(*words):
 
 
 def make(*targets):
-    """Builds in the scratch folder, with an empty cache of bias corrections."""
-    words = ("make", "--jobs=2", "JOBS=2", f"USE_ENV={sys.prefix}", *targets)
-    return lambda: command("env", f"XDG_CACHE_HOME={Path.cwd() / 'cache'}", *words)
+    return lambda: command("make", "--jobs=2", "JOBS=2", f"USE_ENV={sys.prefix}", *targets)
 
 
 def first_test(call):
     data = "r = numpy.random.default_rng(1); x, y = r.normal(size=(2, 100))"
     code = f"import contest, numpy; {data}; print(contest.{call})"
     return lambda n: command(sys.executable, "-c", code)
+
+
+def pipeline(n, bias_size=500):
+    return contest.supernova.Pipeline(bias_size=bias_size)(COSMOLOGY, n, 1)
+
+
+def first_pipeline():
+    return command(
+        sys.executable, "-c", "import contest.supernova as s; s.Pipeline()((0.3, -1), 150)"
+    )
 
 
 TABLES = ("01_regression", "02_smoothed", "03_outliers", "04_densities")
@@ -133,7 +144,8 @@ FIRST_TESTS = {
     "outlier": "outlier_test(y, r.normal(size=1000))",
     "density": "density_test(y, r.normal(size=1000))",
 }
-LARGE = {"size": 100_000, "must": 60, "aim": 10, "max_memory": 2000}
+LARGE = {"size": 100_000, "must": 60, "aim": 10, "max_memory": 2000, "warm_up": False}
+FROM_SCRATCH = {"make": inputs.fresh_checkout, "warm_up": False}
 
 BY_THE_CLOCK = [
     *(
@@ -143,10 +155,13 @@ BY_THE_CLOCK = [
     Case("Smoothed, spectrum of 100,000 pixels", smoothed, inputs.spectrum, **LARGE),
     Case("Outliers, 2-D, cloud 1,000,000, n = 100,000", outliers, population, **LARGE),
     Case("Densities, 2-D, cloud 1,000,000, n = 100,000", densities, population, **LARGE),
+    Case("Light-curve fits, 30,000, warm", fit_light_curves, inputs.photometry, 30_000, must=0.5),
+    Case("`Pipeline`, 150 data sets, warm", pipeline, size=150, must=8, max_memory=2000),
 ]
 WHOLE_BUILDS = [
-    Case("Tables 1-4, with their notebooks", make(*TABLES), inputs.fresh_checkout, 0, 180, 60),
-    Case("All of `make figures`", make("figures"), inputs.fresh_checkout, 0, 720, 300),
+    Case("`Pipeline`, 150 data sets, the very first call", first_pipeline, must=45, **FROM_SCRATCH),
+    Case("Tables 1-4, with their notebooks", make(*TABLES), must=180, aim=60, **FROM_SCRATCH),
+    Case("All of `make figures`", make("figures"), must=720, aim=300, **FROM_SCRATCH),
 ]
 
 
@@ -214,11 +229,7 @@ def simulate_survey(n):
 
 
 def bias_correction(n):
-    return contest.supernova.BiasCorrection(contest.supernova.Survey(), size=n, reuse=False)
-
-
-def pipeline(n):
-    return contest.supernova.Pipeline(bias_size=40)(COSMOLOGY, n, 1)
+    return contest.supernova.BiasCorrection(contest.supernova.Survey(), size=n, seed=next(UNCACHED))
 
 
 def gaussian_pipeline(n):
@@ -243,7 +254,7 @@ GROWTH = [
     Case("Regression, covariance", regression, inputs.correlated_curve, 300),
     Case("Regression, refitted polynomial", test("regression_test", model=LINE), curve, 2000),
     Case("Regression, refitted non-linear", test("regression_test", model=WAVE), curve, 300),
-    Case("Regression, refitted, Student errors", refitted_student, curve, 100),
+    Case("Regression, refitted, Student errors", refitted_student, curve, 50),
     Case("Smoothed, spectrum", smoothed, inputs.spectrum, 1000),
     Case("Smoothed, gaps and a far point", smoothed, inputs.gappy_curve, 500),
     Case("Smoothed, adaptive", adaptive, inputs.gappy_curve, 200),
@@ -275,7 +286,7 @@ GROWTH = [
     Case("`neyman.confidence_region` (inputs)", full_construction, size=5),
     Case("`Survey.simulate` (exposure)", simulate_survey, size=5),
     Case("`fit_light_curves` (supernovae)", fit_light_curves, inputs.photometry, 2000),
-    Case("`BiasCorrection` (data sets)", bias_correction, size=10),
+    Case("`BiasCorrection` (data sets)", bias_correction, size=5),
     Case(
         "`fit_bbc` (supernovae)",
         lambda **data: contest.supernova.fit_bbc(**data),
@@ -288,11 +299,11 @@ GROWTH = [
         lambda n, rng: inputs.diagrams(1, rng, points=n),
         2000,
     ),
-    Case("`Pipeline`, bias correction built (data sets)", pipeline, size=5),
+    Case("`Pipeline` (data sets)", partial(pipeline, bias_size=20), size=5),
     Case("`GaussianPipeline` (data sets)", gaussian_pipeline, size=1000),
-    Case("`make curve` (pixels)", template("curve"), inputs.curve_file, 500),
-    Case("`make population`", template("population"), inputs.population_files, 300),
-    Case("`make contour` (inputs)", template("contour"), inputs.best_fits_file, 4),
+    Case("`make curve` (pixels)", template("curve"), inputs.curve_file, 500, warm_up=False),
+    Case("`make population`", template("population"), inputs.population_files, 300, warm_up=False),
+    Case("`make contour` (inputs)", template("contour"), inputs.best_fits_file, 4, warm_up=False),
 ]
 
 GROUPS = {"peers": BESIDE_PEERS, "clock": BY_THE_CLOCK, "builds": WHOLE_BUILDS, "growth": GROWTH}
@@ -303,7 +314,7 @@ def main(name):
     measurements = []
     for size in (case.size, 10 * case.size) if group == "growth" else (case.size,):
         data = case.make(size, np.random.default_rng(1))
-        if group in ("peers", "growth") and not measurements:
+        if case.warm_up and not measurements:
             case.call(**data)
         measurements.append(measure(partial(case.call, **data)))
     if case.peer:

@@ -98,13 +98,21 @@ def from_scipy(name, *shape, refit=False):
 
 def photometry(n, rng):
     """The points from -15 to 45 days of n simulated DES supernovae that pass the cuts."""
-    survey = contest.supernova.Survey(exposure=n / 250)
+    survey = contest.supernova.Survey(exposure=n / 300)
     truth, table = survey.simulate(COSMOLOGY, rng)
     passed = np.flatnonzero(survey.cuts.passes(contest.supernova.fit_light_curves(table)))
     phase = (table["time"] - truth["t0"][table["id"]]) / (1 + table["z"])
     chosen = np.isin(table["id"], rng.choice(passed, n, replace=False))
     kept = table[chosen & (phase > -15) & (phase < 45)]
     return {name: np.asarray(kept[name]) for name in kept.colnames}
+
+
+def even_photometry(n, rng):
+    """Light curves of 46 to 64 points, which fill saltjax's batches of one shape with no waste."""
+    table = photometry(3 * n, rng)
+    ids, counts = np.unique(table["id"], return_counts=True)
+    chosen = rng.choice(ids[(counts >= 46) & (counts <= 64)], n, replace=False)
+    return {name: values[np.isin(table["id"], chosen)] for name, values in table.items()}
 
 
 def light_curve_fits(n, rng):
@@ -163,10 +171,11 @@ def best_fits_file(n, rng):
     """Fits at n inputs, along four rays from the observed fit."""
     rays = np.resize([(0.07, -0.15), (-0.07, 0.13), (0, 0.02), (0, -0.02)], (n, 2))
     truths = COSMOLOGY + rays * np.linspace(1, 2, n)[:, None]
+    starts = ",".join(f"{value:.9g}" for value in truths[:4].flat)
     best = np.concatenate([banana(truth, FITS_AN_INPUT, rng).best for truth in truths])
     true = np.repeat(truths, FITS_AN_INPUT, axis=0)
     columns = dict(zip(("omega_m_true", "w_true", "omega_m", "w"), np.hstack([true, best]).T))
-    return {"data": saved_columns("fits", **columns), "observed": "0.3,-1"}
+    return {"data": saved_columns("fits", **columns), "observed": "0.3,-1", "starts": starts}
 
 
 def fresh_checkout(*_):

@@ -113,6 +113,5 @@ PEERS = {
 if __name__ == "__main__":
     name, *counts = sys.argv[1:]
     call = PEERS[name](**np.load(INPUTS))
-    # Only saltjax compiles anew for the shapes that a larger call brings.
-    call(int(counts[-1 if name == "saltjax" else 0]))
+    call(int(counts[0]))
     report([measure(partial(call, int(count))) for count in counts])

@@ -25,10 +25,11 @@ class Failed(Exception):
 
 def run(script, arguments, folder, cores, python=sys.executable):
     """The script's measurements, each saying whether the process showed a progress bar."""
-    dropped = ("MAKEFLAGS", "MAKELEVEL", "CONTEST_OUTPUT_DIR", "TQDM_DISABLE", "PYTHONPATH")
+    dropped = ("MAKEFLAGS", "MAKELEVEL", "CONTEST_OUTPUT_DIR", "TQDM_DISABLE")
     environment = {name: value for name, value in os.environ.items() if name not in dropped}
     environment |= {f"{library}_NUM_THREADS": str(cores) for library in THREAD_LIMITS}
     environment |= {"LOKY_MAX_CPU_COUNT": str(cores), "MPLBACKEND": "agg"}
+    environment["CONTEST_CACHE"] = str(Path(folder) / "cache")
     environment |= {"PYTHONPATH": str(ROOT)} if python == sys.executable else _peers_variables()
 
     def pin():

@@ -67,7 +67,7 @@ def clock_row(case, folder):
         duration(found["cpu"]),
         f"{found['memory']:,.0f} MB",
         mark(f"{case.must:g} s{limit}", within, required=True),
-        mark(f"{case.aim:g} s", found["wall"] <= case.aim, required=False),
+        mark(f"{case.aim:g} s", found["wall"] <= case.aim, required=False) if case.aim else "",
     ]
 
 
@@ -78,7 +78,7 @@ def growth_row(case, folder):
         f"{case.size:,}",
         duration(small["cpu"]),
         duration(large["cpu"]) + ", no progress bar" * silent,
-        f"{large['cpu'] / small['cpu']:.1f}x",
+        f"{rounded(large['cpu'] / small['cpu'])}x",
         f"{small['memory']:,.0f} / {large['memory']:,.0f} MB",
     ]
 
@@ -152,12 +152,11 @@ def main():
     parser.add_argument(
         "filters", nargs="*", help=f"a group ({', '.join(GROUPS)}) or a part of a row's name"
     )
-    parser.add_argument("--in", dest="group", choices=GROUPS, help="look in this group only")
     parser.add_argument("--write", action="store_true", help="update docs/performance.md")
     options = parser.parse_args()
 
     def wanted(group, case):
-        return options.group in (None, group) and any(
+        return any(
             word == group if word in GROUPS else word.lower() in case.name.lower()
             for word in options.filters or [""]
         )

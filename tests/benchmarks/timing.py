@@ -8,13 +8,13 @@ import sys
 import time
 from pathlib import Path
 
-ENOUGH_SECONDS = 0.5
+ENOUGH_SECONDS = 0.25
 REPORT = "report.json"
 INPUTS = "inputs.npz"
 
 
 def measure(call):
-    """Repeat a call until half a second is spent. Times are medians, and include child processes.
+    """Repeat a call until `ENOUGH_SECONDS` are spent. Times are medians, child processes included.
 
     Memory is the peak so far, in MB, of the largest process, with its interpreter and inputs.
     """
