@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import special, stats
+from scipy import stats
 
 from contest.densities.kde import Indices
 from contest.densities.sample import Sample
@@ -15,7 +15,6 @@ from contest.footing.inputs import Floats, InputError
 
 # A fit may leave no less of its probability within the bounds, or drawing from it would be slow.
 LEAST_MASS = 0.02
-NORMAL_SCORES, NORMAL_WEIGHTS = np.polynomial.hermite_e.hermegauss(11)
 
 
 class Fitter(ABC):
@@ -28,8 +27,8 @@ class Fitter(ABC):
     def log_density(self, parameters: Floats, points: Floats) -> Floats: ...
 
     @abstractmethod
-    def score_spread(self, parameters: Floats) -> Floats:
-        """The standard deviation of log g over draws from g."""
+    def surprise(self, parameters: Floats, data_sets: Floats) -> Floats:
+        """-log of the probability that a fit has beyond its data set's most extreme object."""
 
     @abstractmethod
     def allows(self, parameters: Floats) -> bool:
@@ -53,14 +52,12 @@ class NormalFitter(Fitter):
         return np.concatenate([means, covariances], axis=1).reshape(len(means), -1)
 
     def log_density(self, parameters: Floats, points: Floats) -> Floats:
-        rows = parameters.reshape(len(parameters), -1, self.d)
-        whiten = np.linalg.inv(np.linalg.cholesky(rows[:, 1:]))
-        z = (points - rows[:, :1]) @ whiten.transpose(0, 2, 1)
-        peak = np.log(np.diagonal(whiten, axis1=1, axis2=2) / np.sqrt(2 * np.pi)).sum(axis=1)
-        return peak[:, None] - np.einsum("kqd,kqd->kq", z, z) / 2
+        squared, log_peak = self._squared_distances(parameters, points)
+        return log_peak[:, None] - squared / 2
 
-    def score_spread(self, parameters: Floats) -> Floats:
-        return np.full(len(parameters), np.sqrt(self.d / 2))
+    def surprise(self, parameters: Floats, data_sets: Floats) -> Floats:
+        farthest = self._squared_distances(parameters, data_sets)[0].max(axis=1)
+        return -stats.chi2.logsf(farthest, self.d)
 
     def allows(self, parameters: Floats) -> bool:
         covariance = parameters[self.d :].reshape(self.d, self.d)
@@ -72,6 +69,14 @@ class NormalFitter(Fitter):
         if self.multivariate:
             return {"mean": mean, "cov": covariance}
         return {"loc": float(mean[0]), "scale": float(covariance[0, 0] ** 0.5)}
+
+    def _squared_distances(self, parameters: Floats, points: Floats) -> tuple[Floats, Floats]:
+        """Mahalanobis's, and the logarithm of each fit's peak."""
+        rows = parameters.reshape(len(parameters), -1, self.d)
+        whiten = np.linalg.inv(np.linalg.cholesky(rows[:, 1:]))
+        z = (points - rows[:, :1]) @ whiten.transpose(0, 2, 1)
+        log_peak = np.log(np.diagonal(whiten, axis1=1, axis2=2) / np.sqrt(2 * np.pi)).sum(axis=1)
+        return np.einsum("kqd,kqd->kq", z, z), log_peak
 
 
 class SimplexFitter(Fitter):
@@ -102,12 +107,12 @@ class SimplexFitter(Fitter):
         starts = np.tile(self.start, (len(data_sets), 1))
         rows = np.arange(len(data_sets))
         # Errors can scatter a value outside the support of the start, which must then widen.
-        for growth in 0.05 * 1.5 ** np.arange(30):
+        for growth in 0.001 * 2.0 ** np.arange(16):
             rows = rows[np.isinf(cost(self._encode(starts[rows]), rows))]
             if not len(rows):
                 step = 2 / np.sqrt(data_sets.shape[1])
                 return self._decode(minimise(cost, self._encode(starts), step))
-            starts[rows, -2:] += starts[rows, -1:] * [-growth, 2 * growth]
+            starts[rows, -2:] += growth * (starts[rows, -2:] - [self.origin, 0])
         raise self._cannot_fit()
 
     def log_density(self, parameters: Floats, points: Floats) -> Floats:
@@ -119,17 +124,20 @@ class SimplexFitter(Fitter):
         mass = np.diff(self.family.cdf(self.limits, *arguments))
         return logs - np.log(np.where(mass > LEAST_MASS, mass, np.nan))
 
-    def score_spread(self, parameters: Floats) -> Floats:
-        arguments, shares = parameters.T[..., None], special.ndtr(NORMAL_SCORES)
+    def surprise(self, parameters: Floats, data_sets: Floats) -> Floats:
+        arguments = parameters.T[..., None]
+        ends = np.concatenate([data_sets.min(axis=1), data_sets.max(axis=1)], axis=1)
+        below = self.family.cdf(ends[:, :1], *arguments)
+        above = self.family.sf(ends[:, 1:], *arguments)
         if self.limits is not None:
-            ends = self.family.cdf(self.limits, *arguments)
-            shares = ends[:, :1] + shares * np.diff(ends)
-        # At loc 0 and scale 1 no quantile is rounded onto the edge of the support.
-        logs = self.family.logpdf(self.family.ppf(shares, *arguments[:-2]), *arguments[:-2])
-        weights = np.isfinite(logs) * NORMAL_WEIGHTS
-        logs = np.where(weights > 0, logs, 0)
-        offsets = logs - np.average(logs, -1, weights, keepdims=True)
-        return np.sqrt(np.average(offsets**2, -1, weights))
+            under = self.family.cdf(self.limits[0], *arguments)
+            over = self.family.sf(self.limits[1], *arguments)
+            below, above = np.array([below - under, above - over]) / (1 - under - over)
+        # An end where the density is high is no tail, and a fit may put its edge right on it.
+        typical = np.median(self.log_density(parameters, data_sets), axis=1, keepdims=True)
+        tails = self.log_density(parameters, ends[..., None]) < typical
+        with np.errstate(divide="ignore"):
+            return -np.log(np.where(tails, 2 * np.hstack([below, above]), 1).min(axis=1))
 
     def allows(self, parameters: Floats) -> bool:
         middle = self.family.median(*parameters).reshape(1, 1, 1)

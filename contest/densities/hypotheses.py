@@ -36,7 +36,8 @@ def outlier_test(
 ) -> Result:
     """Test whether the objects are as likely under a density g as draws from g would be.
 
-    The statistic is the mean of -log g over the objects, and both tails reject.
+    The statistic is the mean of -log g over the objects, and both tails reject. A fit would absorb
+    that mean, so for a family it is -log of the probability beyond the most extreme object.
 
     Parameters
     ----------

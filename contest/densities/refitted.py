@@ -33,15 +33,9 @@ class Refitted(Distribution):
         self.notes[0] = "The null draws samples from the best fit, and refits each."
 
     def outlier_null(self, rng: np.random.Generator) -> Null:
-        """A fit absorbs the mean score (a normal's tells only its width), but not the spread."""
-
-        def statistic(data_sets: Floats) -> Floats:
-            fits = self.fitter.fit(data_sets)
-            spread = self.fitter.log_density(fits, data_sets).std(axis=1)
-            return np.round(spread - self.fitter.score_spread(fits), 12)
-
-        self.notes.append("D is the standard deviation of -log g less that which the fit expects.")
-        return self._null(statistic)
+        """A fit absorbs the mean score (a normal's tells only its width), but not the extreme."""
+        self.notes.append("D is -log of the fit's probability beyond the most extreme object.")
+        return self._null(lambda data: self.fitter.surprise(self.fitter.fit(data), data))
 
     def density_null(self) -> Null:
         fitter = self.fitter

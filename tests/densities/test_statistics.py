@@ -96,6 +96,13 @@ def test_outlier_null_of_a_normal_is_chi_square(rng):
     assert stats.kstest(chi2, stats.chi2(30).cdf).pvalue > 0.001
 
 
+def test_a_normal_family_gives_grubbs_test(rng):
+    result = outlier_test(rng.normal(size=30), Family(stats.norm), n_simulations=20_000, rng=1)
+    t = stats.t.isf(0.025 / 60, 28)
+    critical = np.sqrt(29 * t**2 / (28 + t**2))
+    assert result.critical_values[1] == pytest.approx(-stats.chi2.logsf(critical**2, 1), abs=0.1)
+
+
 def test_a_gaussian_kde_is_the_cloud_it_was_built_from(rng):
     observed, points, weights = rng.normal(size=(50, 2)), rng.normal(size=(600, 2)), rng.random(600)
     for test in (outlier_test, density_test):
