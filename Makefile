@@ -67,7 +67,7 @@ STUDIES := $(call REVERSE,$(filter-out 00_overview $(TEMPLATES),$(NAMES)))
 
 INPUTS := $(shell find contest data -type f ! -path '*__pycache__*' ! -name '*.md' ! -name '* *')
 PARTS := neyman supernova
-UNUSED_PARTS = $(foreach P,$(PARTS),$(if $(shell grep -l $P notebooks/$1.py),,contest/$P/%))
+UNUSED_PARTS = $(foreach P,$(PARTS),$(if $(shell grep -l -e $P -e supernova notebooks/$1.py),,contest/$P/%))
 # A stamp lists the files that its notebook wrote, so that a deleted figure comes back.
 LOST_OUTPUTS = $(foreach F,$(shell cat build/stamps/$1 2>/dev/null),$(if $(wildcard $F),,always))
 

@@ -13,10 +13,6 @@
 # Both rest on one idea. Suppose that the model is true, simulate many data sets from it, and treat
 # each exactly as you treated the real one. If the real one stands out, doubt the model.
 
-# %% tags=["parameters"]
-seed: int = 1
-output_dir: str = ""
-
 # %% [markdown]
 # ## Which test answers which question
 #
@@ -59,6 +55,10 @@ output_dir: str = ""
 # - **no published value:** the paper shows the result but gives nothing to compare with.
 #
 # The whole table is [`figures/scorecard.csv`](../figures/scorecard.csv).
+
+# %% tags=["parameters"]
+seed: int = 1
+output_dir: str = ""
 
 # %% tags=["nbval-check-output"]
 import pandas as pd

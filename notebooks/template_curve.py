@@ -57,6 +57,8 @@ results = {}
 
 # %%
 table = contest.read_table(outputs.locate(data) if data else data_path("ngc3522_g_band.csv"))
+if not data:
+    table["wavelength"].unit, table["flux"].unit = "nm", "1e-17 erg / (s cm2 Angstrom)"
 positions = column(table, x[0]) if len(x) == 1 else arguments.select(table, x)
 measured = column(table, y)
 noise = arguments.curve_errors(table, errors)

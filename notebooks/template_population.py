@@ -64,6 +64,8 @@ results = {}
 # %%
 path = outputs.locate(data) if data else data_path("m31_globular_clusters.csv")
 table = contest.read_table(path)
+if not data:
+    table["K"].unit = "mag"
 observed = arguments.select(table, columns)
 labels = {"name": list(column(table, names))} if names else {}
 options["errors"] = arguments.population_errors(table, errors, columns)

@@ -19,9 +19,13 @@ MUTED = "#999999"
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw in the project's style, as ``with styled():`` or ``@styled()``, then restore yours."""
-    import matplotlib.style
+    import matplotlib.pyplot as plt
 
-    with matplotlib.style.context(STYLE_FILE):
+    # Start the backend now. Jupyter's changes settings as it starts, and if leaving the style undid
+    # those, no later figure would be shown.
+    if not plt.get_fignums():
+        plt.close(plt.figure())
+    with plt.style.context(STYLE_FILE):
         yield
 
 

@@ -10,7 +10,11 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 _LOCAL_PAGE = re.compile(r"(\]\((?!\w+://)[^)\s#]+)\.(?:ipynb|md)(?=[)#])")
-_READABLE_WIDTH = "<style>main {max-width: 62em; margin: auto}</style></head>"
+_STYLE = """<style>
+main {max-width: 62em; margin: auto}
+.jp-OutputArea-output pre {word-break: normal}
+.jp-RenderedMarkdown th {text-align: left}
+</style></head>"""
 
 
 def write_html(notebook: NotebookNode, path: Path) -> None:
@@ -19,7 +23,7 @@ def write_html(notebook: NotebookNode, path: Path) -> None:
     exporter.log.disabled = True  # it warns of every figure that has no alternative text
     page, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": path.stem}})
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(page.replace("</head>", _READABLE_WIDTH, 1), encoding="utf-8")
+    path.write_text(page.replace("</head>", _STYLE, 1), encoding="utf-8")
 
 
 def write_site(project: Path, site: Path) -> Path:

@@ -10,6 +10,7 @@ from contest.footing.inputs import InputError
 from contest.footing.paths import project_dir
 
 STATUSES = ["reproduced", "differs", "stand-in data", "no published value"]
+UNEXPLAINED = "Not yet explained."
 _KEY = ["paper", "item", "quantity"]
 
 
@@ -26,9 +27,7 @@ def collect(project: Path | None = None) -> pd.DataFrame:
     if not current:
         raise InputError("No notebook has recorded a claim yet. Run `make figures`.")
     card = pd.concat(map(read, current), ignore_index=True)
-    unexplained = card[(card.status == "differs") & (card.reason == "")]
-    if len(unexplained):
-        raise InputError(f"These claims differ and need a reason:\n{_listed(unexplained)}")
+    card.loc[(card.status == "differs") & (card.reason == ""), "reason"] = UNEXPLAINED
     # Stoppa et al. come first, as in the notebooks, and Figure 9 before Figure 10.
     order = card.assign(
         first_notebook=card.groupby("paper").notebook.transform("min"),
@@ -42,7 +41,8 @@ def require_no_loss(card: pd.DataFrame, earlier: pd.DataFrame) -> None:
     rows = earlier[earlier.status == "reproduced"][_KEY].merge(card, on=_KEY, how="left")
     lost = rows[rows.status != "reproduced"].fillna({"status": "missing"})
     if len(lost):
-        raise InputError(f"These results are no longer reproduced:\n{_listed(lost)}")
+        listed = lost[[*_KEY, "published", "ours", "status"]].to_string(index=False, na_rep="")
+        raise InputError(f"These results are no longer reproduced:\n{listed}")
 
 
 def show(rows: pd.DataFrame, last: str = "status") -> Markdown:
@@ -62,7 +62,3 @@ def show(rows: pd.DataFrame, last: str = "status") -> Markdown:
         ]
         lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
     return Markdown("\n".join(lines))
-
-
-def _listed(rows: pd.DataFrame) -> str:
-    return rows[[*_KEY, "published", "ours", "status"]].to_string(index=False, na_rep="")

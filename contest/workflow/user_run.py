@@ -12,6 +12,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 import contest
 from contest.footing.inputs import InputError
 from contest.footing.paths import project_dir
@@ -40,6 +42,7 @@ class UserRun(Outputs):
         self._output_dir = output_dir
         self._scratch = tempfile.TemporaryDirectory()
         super().__init__(notebook, self._scratch.name)
+        pd.set_option("display.float_format", "{:.6g}".format)  # or a tiny p-value is shown as 0.0
         self._shell = _kernel_shell()
         if self._shell:
             self._shell.set_custom_exc((InputError,), _show_the_cause_alone)

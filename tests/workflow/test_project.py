@@ -105,8 +105,11 @@ def test_an_executed_notebook_matches_its_source_and_is_clean(source):
         assert not re.search(r"(?<![\w)])/\w+/\w+/| at 0x|it/s", text), text
 
 
-def test_the_scorecard_is_that_of_the_notebooks():
-    assert scorecard.read(ROOT / "figures" / "scorecard.csv").equals(scorecard.collect(ROOT))
+def test_the_scorecard_is_that_of_the_notebooks_and_explains_every_difference():
+    card = scorecard.read(ROOT / "figures" / "scorecard.csv")
+    assert card.equals(scorecard.collect(ROOT))
+    assert card[card.reason == scorecard.UNEXPLAINED].to_dict("records") == []
+    assert not card.duplicated(["paper", "item", "quantity"]).any()
 
 
 @pytest.mark.parametrize("page", PAGES + SOURCES, ids=name)

@@ -38,10 +38,9 @@ def test_claims_are_collected_in_order_and_a_rerun_cell_replaces_its_own(outputs
     assert "| -0.5 ± 0.1 | no published value |" in scorecard.show(card).data
 
 
-def test_a_difference_needs_a_reason(outputs, tmp_path):
+def test_a_difference_without_a_reason_says_so(outputs, tmp_path):
     outputs.claim("A", "Table 1", "x", ours=1.0, published=2.0)
-    with pytest.raises(InputError, match="need a reason"):
-        scorecard.collect(tmp_path)
+    assert scorecard.collect(tmp_path).reason.tolist() == [scorecard.UNEXPLAINED]
 
 
 def test_losing_a_reproduced_result_fails(outputs, tmp_path):

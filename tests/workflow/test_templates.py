@@ -38,8 +38,9 @@ def test_curve_on_a_users_file_gives_the_librarys_answer(line, run_template):
     assert result.statistic["regression"] == pytest.approx(expected.statistic)
     assert (result.cause["diagnosis"], result.outlier_rows["diagnosis"]) == ("outliers", 17)
     assert f"{contest.__version__} (seed 7)" in (run.folder / "sentence.txt").read_text()
-    assert len(list(run.folder.glob("*.png"))) == 3
-    assert "$ <b>" not in (run.folder / "template_curve.html").read_text()
+    page = (run.folder / "template_curve.html").read_text()
+    assert len(list(run.folder.glob("*.png"))) == page.count('src="data:image/png') == 3
+    assert "$ <b>" not in page
 
 
 def test_population_on_a_users_files_ranks_the_stray_first(tmp_path, run_template):
