@@ -183,7 +183,7 @@ def standardise(fits: Columns, bias: BiasCorrection | None, survey: Survey) -> B
         curvature = (slopes * weight) @ slopes.T + log_term * relative @ relative.T / 2
         if not (now.variance.min() > 0 and np.linalg.det(curvature) > 0):
             break
-        covariance = np.linalg.inv(curvature)
+        covariance: Any = np.linalg.inv(curvature)
         step = -covariance @ gradient
         chi2 = pulls.sum()  # Newton's method on 1 / chi2, which is nearly linear in the variance
         rise = chi2 * (chi2 / freedom - 1) / (pulls @ (now.scale * weight) + 1e-300)

@@ -72,7 +72,8 @@ class HubbleDiagram:
             Any table that `contest.read_table` reads. The redshift is zHD, zcmb or z, the first
             that exists. The light-curve parameters of a CosmoMC file must all be zero.
         covariance : path, optional
-            Text (N, then N^2 values) holds systematics, which are added to the table's errors.
+            Text (N, then N^2 values) holds systematics, which are added to the table's errors;
+            with a table of only redshifts and mu, it is the total.
             An ``.npz`` holds the upper triangle of the inverse total covariance, as DES releases.
         """
         table = read_table(path)
@@ -92,6 +93,8 @@ class HubbleDiagram:
             mu, errors = first("muref") + first("mudif"), first("mudiferr")
         elif "mu" not in names and {"mb", "dmb", "x1"} <= names and not first("x1").any():
             mu, errors = first("mb"), first("dmb")
+        elif covariance is not None and names <= {"zhd", "zcmb", "redshift", "z", "zhel", "mu"}:
+            mu, errors = first("mu"), np.zeros(len(z))
         else:
             mu, errors = first("mu"), first("muerr_final", "mu_err", "mu_error", "muerr")
         filled = errors != EMPTY_BIN

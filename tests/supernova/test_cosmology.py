@@ -142,6 +142,10 @@ def test_both_kinds_of_covariance_file(tmp_path):
         diagram = HubbleDiagram.read(table, covariance=tmp_path / name)
         assert diagram.covariance == pytest.approx(total)
         assert diagram.mu == pytest.approx([38, 41 - 5 * np.log10(1.01), 42])
+    (tmp_path / "bare.csv").write_text("z,mu\n.1,38\n.3,41\n.5,42\n")
+    np.savetxt(tmp_path / "total.txt", [3, *total.ravel()], fmt="%g")
+    bare = HubbleDiagram.read(tmp_path / "bare.csv", covariance=tmp_path / "total.txt")
+    assert bare.covariance == pytest.approx(total)
     with pytest.raises(ValueError, match="N and then"):
         HubbleDiagram.read(table, covariance=table)
 

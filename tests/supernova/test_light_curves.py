@@ -93,7 +93,7 @@ def test_tabulated_magnitudes_agree_with_sncosmo():
 
 
 @pytest.mark.parametrize(
-    ("z", "x1", "c", "dust"), [(0.02, -2.5, 1.0, 0.0), (0.3, 1.5, -0.2, 0.13), (0.8, 0, 0.3, 0.2)]
+    ("z", "x1", "c", "dust"), [(0.02, -2.5, 1.0, 0.0), (0.3, 1.5, -0.2, 0.53), (0.8, 0, 0.3, 0.2)]
 )
 def test_exact_fluxes_give_back_their_parameters(z, x1, c, dust):
     model = dusty_model(salt3(), z=z, t0=3.3, x0=2e-5, x1=x1, c=c, mwebv=dust)
