@@ -9,6 +9,7 @@ import os
 import runpy
 import shutil
 import tempfile
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +88,7 @@ class UserRun(Outputs):
             f" This was computed with contest-companion {contest.__version__} (seed {seed})."
         )
         (self.folder / "sentence.txt").write_text(sentence + "\n", encoding="utf-8")
-        print(sentence)
+        print(textwrap.fill(sentence, 100, break_on_hyphens=False))
         if OUTPUT_VARIABLE in os.environ:  # the runner keeps the run, with its executed notebook
             return
         if self._shell:
