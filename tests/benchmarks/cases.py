@@ -133,7 +133,7 @@ def pipeline(n, bias_size=500):
 
 def first_pipeline():
     return command(
-        sys.executable, "-c", "import contest.supernova as s; s.Pipeline()((0.3, -1), 150)"
+        sys.executable, "-c", "import contest.supernova as s; s.Pipeline()((0.3, -1), 150, 1)"
     )
 
 

@@ -17,8 +17,11 @@ SUPERNOVA_DATA = Path(__file__).resolve().parents[2] / "data" / "supernova"
 def consistencytest(function, *arguments, **options):
     from ConTEST import CONTEST
 
-    test = partial(getattr(CONTEST, function), *arguments, **options)
-    return lambda count: test(K=count)["Test"].mean()
+    def test(count):
+        np.random.seed(1)  # noqa: NPY002, the density tests take no seed
+        return getattr(CONTEST, function)(*arguments, K=count, **options)["Test"].mean()
+
+    return test
 
 
 def regression(x, y, errors, model):
@@ -35,7 +38,6 @@ def smoothed(x, y, errors, model, bwtype="fixed", collect_garbage=True):
 
 
 def densities(function, observed, model):
-    np.random.seed(1)  # noqa: NPY002, these two draw from the global state
     return consistencytest(function, model, observed)
 
 

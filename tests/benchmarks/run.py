@@ -73,7 +73,9 @@ def clock_row(case, folder):
 
 def growth_row(case, folder):
     small, large = ours(case, folder, 1)
-    silent = large["cpu"] > SECONDS_WITHOUT_BAR and not large["progress_bar"]
+    # A command shows its progress only in a terminal, which it does not have here.
+    expects_bar = case.warm_up and large["cpu"] > SECONDS_WITHOUT_BAR
+    silent = expects_bar and not large["progress_bar"]
     return [
         f"{case.size:,}",
         duration(small["cpu"]),
