@@ -59,7 +59,7 @@ ax.legend()
 outputs.figure(fig, "armstrong_fig01_redshifts")
 
 # %% [markdown]
-# The volume grows with redshift, but beyond $z \approx 0.35$ ever fewer supernovae get a spectrum.
+# The volume grows with redshift, but ever fewer of the supernovae in it get a spectrum.
 # Those that do are the brighter ones, which will matter in step 3.
 #
 # ## 2. The light-curve fit
@@ -225,7 +225,7 @@ print(table.round(3).to_string(index=False))
 #   mass. No Milky Way dust is simulated.
 # - The cadence is drawn from DES's statistics, and is not its list of visits.
 # - The chance of a spectrum is a logistic curve, and the colour scatter is independent between bands.
-# - On the same real light curves, SNANA reports errors 10 to 20 % larger than sncosmo's and ours.
+# - On the same real light curves, SNANA reports larger errors than sncosmo and we do.
 #
 # [The manual](../docs/supernova.md) lists the rest, with the checks against sncosmo, SNANA and wfit.
 # The last cell records the comparison in the scorecard. From one experiment to the next, a peak
