@@ -106,9 +106,9 @@ class Fit:
         # A jump, as at the edge of a box, moves the curve by far more than a probe or not at all.
         if len(stuck := np.flatnonzero((moved == 0) | (moved > 100 * self.size))):
             raise InputError(
-                f"the family cannot be fitted: the curve does not change smoothly with p0[{stuck[0]}]"
-                f" near {parameters[stuck[0]]:.6g}. Start closer to the data, give sharp edges a "
-                "width, or hold that parameter fixed inside f."
+                f"the family cannot be fitted: the curve does not change smoothly with "
+                f"p0[{stuck[0]}] near {parameters[stuck[0]]:.6g}. Start closer to the data, give "
+                "sharp edges a width, or hold that parameter fixed inside f."
             )
         self.parameters = parameters
 
