@@ -189,7 +189,7 @@ report_edges(outputs, 3, result)
 # The paper finds that the region and the contour agree at the contour's sides and part at its ends:
 # the region reaches further at low $\Omega_M$ (ray a) and stops short at high $\Omega_M$ (ray b).
 # Read our shifts, and theirs, against the `error` column. With 150 data sets an input, an edge is
-# known only to some per cent of its distance from the best fit, and worst on ray a.
+# known only roughly, and least well on ray a.
 #
 # The authors attribute the offset to the bias correction, which is made at a single cosmology. The
 # [next notebook](15_bias_correction.ipynb) repeats their test of that idea, and

@@ -217,6 +217,6 @@ outputs.figure(fig, "extra_direct_check")
 # ellipse's region and the reported contour is no evidence against a pipeline.
 #
 # What selection and BBC themselves do shows in the likelihood-ratio rows and in the direct check.
-# There the control sits at 68 % and the full pipeline a few points lower, at the ends and the sides
-# alike: its contour is slightly too small all round, not displaced. These findings are for our
-# simulation of the survey and our BBC, not for Pippin's.
+# It is small beside the ellipse's offset, and the same at the ends as at the sides: the contour is
+# very slightly too small all round, not displaced. These findings are for our simulation of the
+# survey and our BBC, not for Pippin's.
