@@ -107,17 +107,20 @@ class Result(Explained):
         # Clopper-Pearson; importing statsmodels for it would double the time to a first result.
         low = special.betaincinv(extreme, total - extreme + 1, 0.025) if extreme else 0.0
         high = special.betaincinv(extreme + 1, total - extreme, 0.975) if extreme < total else 1.0
-        return min(1.0, len(tails) * float(low)), min(1.0, len(tails) * float(high))
+        sides = self.pvalue * (total + 1) / (extreme + 1)
+        return min(1.0, sides * float(low)), min(1.0, sides * float(high))
 
     @property
     def critical_values(self) -> tuple[float, float]:
         tails = self.hypothesis.tails
-        share = self.alpha / len(tails)
         if self.hypothesis.exact_null is not None:
+            share = self.alpha / len(tails)
             low, high = self.hypothesis.exact_null.ppf(np.array([share, 1 - share]))
         else:
-            rank = int(share * (self.n_simulations + 1) * (1 + TIE))
-            low, high = np.sort(self.null_distribution)[[rank - 1, -rank]]
+            null = np.sort(self.null_distribution)
+            nudge = 4 * TIE * np.abs(np.nan_to_num(null)) + SMALLEST_PVALUE
+            low = null[self._pvalues(null + nudge) > self.alpha].min(initial=null[-1])
+            high = null[self._pvalues(null - nudge) > self.alpha].max(initial=null[0])
         return (
             float(low) if "lower" in tails else -np.inf,
             float(high) if "upper" in tails else np.inf,
@@ -209,8 +212,27 @@ class Result(Explained):
 
     def _pvalues(self, statistics: Floats) -> Floats:
         tails = self._tail_probabilities(statistics)
-        smallest = np.minimum.reduce(list(tails.values()))
-        return np.maximum(np.minimum(len(tails) * smallest, 1.0), SMALLEST_PVALUE)
+        pvalues = np.minimum.reduce(list(tails.values()))
+        if len(tails) == 2 and self.simulated is not None:
+            pvalues = _with_other_tail(tails, self.simulated)
+        elif len(tails) == 2:
+            pvalues = 2 * pvalues
+        return np.maximum(np.minimum(pvalues, 1.0), SMALLEST_PVALUE)
+
+
+def _with_other_tail(tails: dict[Tail, Floats], null: Floats) -> Floats:
+    """Blaker's two-sided p: the smaller tail, plus as much of the other as is no likelier.
+
+    That doubles it, unless many simulations tie at the far end, where no data could be extreme.
+    """
+    total = len(null) + 1
+    own = np.rint(np.minimum(tails["lower"], tails["upper"]) * total)
+    reach = tail_probabilities(null, null)
+    lower, upper = (
+        np.searchsorted(np.sort(np.rint(reach[tail] * total) - 1), own, side="right")
+        for tail in ("lower", "upper")
+    )
+    return (own + np.where(tails["upper"] < tails["lower"], lower, upper)) / total
 
 
 def dropped_rows_note(n_dropped: int) -> list[str]:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 Bandwidth = Literal["fixed", "adaptive"] | ArrayLike
 
+# Curves closer than this chi-square differ by rounding, which must not decide a verdict.
+SAME_CURVE = 1e-6
 MAX_COVARIATES = 5
 MAX_POINTS = 1_000_000
 MAX_POINTS_ADAPTIVE = 10_000
@@ -95,6 +97,9 @@ class SmoothedRegression(CurveHypothesis):
             offsets = group.mean
             offsets -= models if len(predictions) == 1 else models[:, group.members]
             offsets *= offsets
+            if self.problem.fit is not None:
+                # The widest smoother is a straight line, so it can be the fitted family itself.
+                offsets[:, self.sigma[:, 0] ** -2 @ offsets < SAME_CURVE] = 0
             offsets /= variance
             distances[group.members] = offsets.sum(axis=0)
         return np.sqrt(distances / self.n_points)

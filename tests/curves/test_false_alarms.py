@@ -60,6 +60,7 @@ CASES = [
     ("smoothed", "Gaussian", "two covariates"),
     ("diagnose", "Gaussian", "two covariates"),
     ("regression", "uniform", "linear family"),
+    ("smoothed", "Gaussian", "straight line"),
 ]
 QUICK = [
     ("regression", "asymmetric", "fixed"),
@@ -75,6 +76,9 @@ def false_alarms(test, noise, model, n_repetitions):
     def trial(rng):
         x = rng.uniform(size=N)
         errors, residuals = draw_noise(noise, x, rng)
+        if model == "straight line":
+            line = contest.Family(lambda x, a, b: a + b * x, [0, 0])
+            return TESTS[test](x, x + rng.normal(0, 0.1, N), 0.1, line, n_simulations=39, rng=rng)
         covariates = np.c_[x, rng.uniform(size=N)] if model == "two covariates" else x
         options = {"n_simulations": 399 if test == "diagnose" else 39, "rng": rng}
         return TESTS[test](

@@ -100,3 +100,11 @@ def test_plots_are_labelled_and_users_names_stay_text(test):
     assert figure.axes[0].get_xlabel() == r"<b>\$\cost\$"
     assert "<b>" not in result._repr_html_()
     plt.close(figure)
+
+
+def test_a_tail_of_ties_gives_its_share_to_the_other():
+    line = contest.Family(lambda x, a, b: a + b * x, [0, 0])
+    result = contest.smoothed_test(X, X + 0.1 * NOISE, 0.1, line, rng=1)
+    null = result.null_distribution
+    assert np.mean(null == 0) > 0.3
+    assert result.critical_values == (0, np.sort(null)[-50])
