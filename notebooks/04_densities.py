@@ -94,8 +94,8 @@ report_rates(outputs, 4, table, reason)
 #
 # $$D \approx \frac{1}{N} \sum_{j=1}^N \left| \frac{f(x_j)}{g(x_j)} - 1 \right|,$$
 #
-# without stating $N$. Where $f$ spills beyond $g$, draws are rare and the ratio is huge. The
-# estimate usually misses that mass, and now and then overshoots. We use the identity
+# with $N$ = 1,000 in the authors' package. Where $f$ spills beyond $g$, draws are rare and the
+# ratio is huge. The estimate usually misses that mass, and now and then overshoots. We use
 #
 # $$\int |f - g| \, dy = 2 \int \max(0, f - g) \, dy$$
 #

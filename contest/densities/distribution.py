@@ -133,7 +133,9 @@ def _draw(frozen: Any, count: int, rng: np.random.Generator) -> Floats:
 
 
 def _require_density(frozen: Any, dimension: int) -> None:
-    if hasattr(frozen, "freeze") or type(frozen).__name__.endswith("_gen"):
+    # A histogram or a user's own class needs no freezing; scipy's named ones are all "_gen".
+    generic = type(frozen).__module__.startswith("scipy") and type(frozen).__name__.endswith("_gen")
+    if generic or getattr(frozen, "numargs", 0) > 0:
         raise InputError(
             "model is a distribution without parameters. Give them, as in scipy.stats.norm(0, 1), "
             "or pass Family(scipy.stats.norm) to have them fitted."

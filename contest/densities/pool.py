@@ -6,6 +6,7 @@ that estimate is wider than the model, and has noise of its own.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,9 @@ SHARE_SCORES_LARGE, SHARE_SCORES = 500, 1000
 MOST_PAIRS_TO_REBUILD = 2 * 10**7
 # Splits of a large cloud of this many points share the pool's kernel, if theirs is within 10 %.
 SHARE_KERNEL, KERNEL_TOLERANCE = 2000, 0.1
+# Nodes that cover the cloud would miss a sample whose kernel is this much narrower.
+NARROW = 0.25
+DISJOINT = 1e-6
 # Without a grid, the cloud points scored are limited by their use and by their cost.
 SCORED_PER_OBJECT, MOST_PAIRS_TO_SCORE = 200, 10**10
 TARGETS_A_TASK = 2048
@@ -77,30 +81,22 @@ class Pool(Model):
         return Null(np.arange(n), self._splitter(scored), lambda split: pooled[split].mean(1), n)
 
     def density_null(self) -> Null:
-        n, d = self.n, self.sample.dimension
-        if not self.large or self.m < SHARE_KERNEL:
-            return self._null(self._rebuilt_distance, n + self.m + n_nodes(d, self.resolution))
-        # With one kernel, a split's cloud is the whole pool less the split's sample.
-        whole = KDE.scott(self.points[None], self.sample.bounds, self.weights[None])
-        covariance_root = whole.root * whole.size ** (1 / (d + 4))
-        to_standard = np.linalg.inv(covariance_root[0])
-        whole = replace(whole, root=covariance_root * self.size ** (-1 / (d + 4)))
-        quadrature = Quadrature.over(whole, self.resolution)
+        footprint = self.n + n_nodes(self.sample.dimension, self.resolution)
+        distance: Callable[[Indices], Floats] = self._rebuilt_distance
+        if self.large and self.m >= SHARE_KERNEL:
+            distance = self._shared_kernel_distance()
+        else:
+            footprint += self.m
 
         def statistic(splits: Indices) -> Floats:
-            points, shares = self.points.take(splits, axis=0), whole.weights[0].take(splits)
-            taken = replace(whole, points=points, weights=shares).density(quadrature.nodes)
-            left = 1 - shares.sum(axis=1, keepdims=True)
-            f = KDE.scott(points, self.sample.bounds).density(quadrature.nodes)
-            distances = quadrature.distance(np.maximum(quadrature.density - taken, 0) / left, f)
-            # A sample that takes a far point with it leaves a much narrower cloud behind.
-            z = (points - whole.centre) @ to_standard.T
-            rest = (np.eye(d) - (z.transpose(0, 2, 1) * shares[:, None]) @ z) / left[..., None]
-            for b in np.flatnonzero(np.linalg.eigvalsh(rest)[:, 0] < 1 - KERNEL_TOLERANCE):
-                distances[b] = self._rebuilt_distance(splits[b : b + 1])[0]
+            # Objects absurdly far away, as in the wrong unit, swell the kernel of any cloud that
+            # they join until D is 2 for every split. The more remote sample then has the larger D.
+            distances = distance(splits)
+            if (tied := distances > 2 - DISJOINT).any():
+                distances[tied] = 2 - DISJOINT * self._centrality[splits[tied]].mean(axis=1)
             return distances
 
-        return self._null(statistic, n + quadrature.nodes.shape[1])
+        return self._null(statistic, footprint)
 
     def scores(self, points: Floats, without: Indices | None = None) -> Floats:
         targets = points.reshape(1, -1, self.sample.dimension)
@@ -150,6 +146,14 @@ class Pool(Model):
     def _null(self, statistic: Callable[[Indices], Floats], footprint: int) -> Null:
         return Null(np.arange(self.n), self._splitter(np.arange(self.m)), statistic, footprint)
 
+    @cached_property
+    def _centrality(self) -> Floats:
+        """The share of the pool that lies further from its middle than each point."""
+        offsets = np.abs(self.points - np.median(self.points, axis=0))
+        typical = np.median(offsets, axis=0)
+        remoteness = (offsets / np.where(typical > 0, typical, offsets.mean(axis=0))).max(axis=1)
+        return 1 - np.searchsorted(np.sort(remoteness), remoteness, "right") / len(remoteness)
+
     def _rest(self, splits: Indices) -> KDE:
         """The cloud of each split, with a kernel of its own."""
         weights = np.tile(self.weights, (len(splits), 1))
@@ -162,3 +166,37 @@ class Pool(Model):
     def _rebuilt_distance(self, splits: Indices) -> Floats:
         f = KDE.scott(self.points.take(splits, axis=0), self.sample.bounds)
         return distance_from(f, self._rest(splits).density, self.resolution)
+
+    def _shared_kernel_distance(self) -> Callable[[Indices], Floats]:
+        """With one kernel for all, a split's cloud is the whole pool less the split's sample."""
+        d = self.sample.dimension
+        whole = KDE.scott(self.points[None], self.sample.bounds, self.weights[None])
+        covariance_root = whole.root * whole.size ** (1 / (d + 4))
+        to_standard = np.linalg.inv(covariance_root[0])
+        whole = replace(whole, root=covariance_root * self.size ** (-1 / (d + 4)))
+        quadrature = Quadrature.over(whole, self.resolution)
+
+        def distance(splits: Indices) -> Floats:
+            points, shares = self.points.take(splits, axis=0), whole.weights[0].take(splits)
+            f = KDE.scott(points, self.sample.bounds)
+            taken = replace(whole, points=points, weights=shares)
+            left = 1 - shares.sum(axis=1, keepdims=True)
+
+            def rest(nodes: Floats, pooled: Floats | None = None) -> Floats:
+                if pooled is None:
+                    pooled = whole.density(nodes.reshape(1, -1, d)).reshape(nodes.shape[:2])
+                return np.maximum(pooled - taken.density(nodes), 0) / left
+
+            g = rest(quadrature.nodes, quadrature.density)
+            distances = quadrature.distance(g, f.density(quadrature.nodes))
+            widths = np.linalg.svd(np.linalg.solve(whole.root, f.root), compute_uv=False)
+            if (narrow := widths[:, -1] < NARROW).any():
+                distances[narrow] = distance_from(f, rest, self.n)[narrow]
+            # A sample that takes a far point with it leaves a much narrower cloud behind.
+            z = (points - whole.centre) @ to_standard.T
+            kept = (np.eye(d) - (z.transpose(0, 2, 1) * shares[:, None]) @ z) / left[..., None]
+            for b in np.flatnonzero(np.linalg.eigvalsh(kept)[:, 0] < 1 - KERNEL_TOLERANCE):
+                distances[b] = self._rebuilt_distance(splits[b : b + 1])[0]
+            return distances
+
+        return distance

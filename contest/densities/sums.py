@@ -118,7 +118,7 @@ def _whitened(points: Floats, centre: Floats, whiten: Floats, b: int) -> Floats:
 def _add_pairs(z: Any, w: Any, t: Any, sums: Floats, series: Any) -> None:
     """In the precision of the arguments, a block at a time so as to stay in the cache."""
     squared, partial = np.zeros(BLOCK, z.dtype), np.zeros(BLOCK, z.dtype)
-    farthest = z.dtype.type(FARTHEST_SQUARED)
+    farthest, zero = z.dtype.type(FARTHEST_SQUARED), z.dtype.type(0)
     for start in range(0, len(sums), BLOCK):
         size = min(BLOCK, len(sums) - start)
         for first in range(0, len(w), BLOCK):
@@ -130,13 +130,12 @@ def _add_pairs(z: Any, w: Any, t: Any, sums: Floats, series: Any) -> None:
                 row, source, weight = t[-1, start:], z[-1, p], w[p]
                 for q in range(size):
                     r2 = squared[q] + (row[q] - source) * (row[q] - source)
-                    r2 = r2 if r2 < farthest else farthest
                     value = series[0]
                     for term in series[1:]:
                         value = value * r2 + term
                     for _ in range(5):
                         value *= value
-                    partial[q] += weight * value
+                    partial[q] += weight * value if r2 < farthest else zero
                     squared[q] = 0
             for q in range(size):
                 sums[start + q] += partial[q]

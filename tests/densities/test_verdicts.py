@@ -35,6 +35,18 @@ def test_far_samples_are_rejected(test, form, d, offset, errors, rng):
     assert test(observed, FORMS[form](rng, d), errors=errors, **FEW).tail == "upper"
 
 
+@both_tests
+@pytest.mark.parametrize("d, m", [(1, 20_000), (2, 50), (2, 1000), (2, 20_000), (4, 3000)])
+@pytest.mark.parametrize("factor", [1e-33, 1e5, 1e9, 1e33])
+def test_a_sample_in_the_wrong_unit_is_rejected(test, d, m, factor, rng):
+    assert test(factor * rng.normal(5, 1, (10, d)), rng.normal(5, 1, (m, d)), **FEW).rejected
+
+
+def test_a_histogram_is_a_distribution(rng):
+    model = stats.rv_histogram(([1, 3], [0, 1, 2]), density=False)
+    np.testing.assert_allclose(outlier_test([0.5, 1.5], model, **FEW).scores, -np.log([0.25, 0.75]))
+
+
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("d", [1, 2, 3, 5])
 def test_a_shift_of_one_sigma_is_found(form, d, rng):
