@@ -70,7 +70,8 @@ for scenario, published in {1: "not rejected", 2: "rejected", 3: "rejected"}.ite
     ours, tail = results[scenario].verdict, results[scenario].tail
     verdicts = {"ours": ours, "published": published, "reason": chance * (ours != published)}
     outputs.claim("Stoppa", "Figure 5", f"scenario {scenario}", **verdicts)
-    print(f"Scenario {scenario}: {ours}, tail: {tail} (the paper: {published})")
+    side = f" in the {tail} tail" if tail else ""
+    print(f"Scenario {scenario}: {ours}{side} (the paper: {published})")
 
 # %% [markdown]
 # The two faults push $D$ in opposite directions. Under the biased model the objects on the far
@@ -89,9 +90,6 @@ table = rate_table(3, trial, n_repetitions=n_repetitions, rng=rng)
 report_rates(outputs, 3, table)
 
 # %% [markdown]
-# The last column is our rate minus the paper's, in units of their combined standard error. Values
-# within $\pm 3$ agree.
-#
 # ## What it cannot see
 #
 # If one fault raises $D$ and another lowers it, they can cancel. Here is a sample that is plainly

@@ -134,9 +134,8 @@ outputs.table(causes.rename_axis("method"), "extra_table4_causes")
 #   few per cent wider than Scott's, to come down to the published rate.
 #
 # The second cause is narrowed down but not settled: we do not know the settings behind the
-# published table. The experiment does show how much the
-# power against a wide model hangs on the kernel. The false-alarm rate does not, because the
-# simulations use the same rule as the data.
+# published table. The experiment does show how much the power against a wide model hangs on the
+# kernel. The false-alarm rate does not, because the simulations use the same rule as the data.
 #
 # Next, the test meets [real globular clusters](08_globular_clusters.ipynb), and
 # [models that are clouds of points](10_clouds.ipynb).

@@ -11,7 +11,7 @@ from contest.densities.kde import KDE
 from contest.densities.model import Null
 from contest.densities.sample import Sample, require_objects, require_spread
 from contest.family import Family
-from contest.footing.inputs import Floats
+from contest.footing.inputs import Floats, InputError
 
 DECONVOLUTION_STEPS, DECONVOLUTION_COPIES = 5, 40
 CELL_EDGES = CORE * np.sinh(np.linspace(-1, 1, 161) * np.arcsinh(REACH / CORE))
@@ -34,8 +34,20 @@ class Refitted(Distribution):
 
     def outlier_null(self, rng: np.random.Generator) -> Null:
         """A fit absorbs the mean score (a normal's tells only its width), but not the extreme."""
+
+        def statistic(data_sets: Floats) -> Floats:
+            return self.fitter.surprise(self.fitter.fit(data_sets), data_sets)
+
+        if (
+            statistic(self.sample.points[None])[0] == 0
+            and not statistic(self.simulate(20, rng)).any()
+        ):
+            raise InputError(
+                "model's family has no tails at its best fit: it stretches to hold any object, so "
+                "none can be an outlier. Use density_test, or give a fixed distribution."
+            )
         self.notes.append("D is -log of the fit's probability beyond the most extreme object.")
-        return self._null(lambda data: self.fitter.surprise(self.fitter.fit(data), data))
+        return self._null(statistic)
 
     def density_null(self) -> Null:
         fitter = self.fitter

@@ -185,3 +185,8 @@ def test_plot_labels_the_axes_with_the_users_text(test, d, form, rng):
     assert left.get_xlabel() == r"\$a_{\$"
     assert any("model density" in text.get_text() for text in left.get_legend().get_texts())
     plt.close(figure)
+
+
+def test_a_family_without_tails_gets_no_outlier_verdict(rng):
+    with pytest.raises(InputError, match="no tails"):
+        outlier_test(rng.normal(size=50), Family(stats.uniform), rng=rng)
