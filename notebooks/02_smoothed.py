@@ -50,6 +50,7 @@ for bandwidth, name in [(0.005, "too narrow"), (0.2, "too wide"), ("fixed", "cho
     ax.plot(np.sort(x), result.smoothed[np.argsort(x)], label=f"{name}: h = {result.bandwidth:.3f}")
 ax.set(**labels)
 ax.legend()
+plt.show()
 # %% [markdown]
 # ## The test
 #

@@ -70,7 +70,7 @@ diagnosis = contest.diagnose(*data, rng=seed)
 print(diagnosis)
 
 # %%
-diagnosis.plot(xlabel=wavelength_label + " (stand-in data)")
+fig = diagnosis.plot(xlabel=wavelength_label + " (stand-in data)")
 
 # %% [markdown]
 # ## What it means

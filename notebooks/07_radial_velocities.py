@@ -138,7 +138,7 @@ diagnosis = contest.diagnose(days, star["rv"], star["rv_error"], in_time, rng=se
 print(diagnosis)
 
 # %%
-diagnosis.plot(xlabel="Julian date - 2,450,000 [days] (stand-in data)")
+fig = diagnosis.plot(xlabel="Julian date - 2,450,000 [days] (stand-in data)")
 
 # %% [markdown]
 # The residuals are correlated in time, as drifts of the instrument or the star would make them. A
