@@ -132,6 +132,8 @@ def typed_column(cells: Sequence[str], decimal_mark: str = ".") -> np.ndarray:
     first = list(islice(tidy, SAMPLE_LINES))
     values = None if _numbers(first) is None else _numbers([*first, *tidy])
     if values is None:
+        if decimal_mark == ",":  # so that only the cells that are no numbers get the blame
+            cells = [_tidy(c, ",") if "," in c and _VALUE.fullmatch(c) else c for c in cells]
         values, mask = np.array(cells), [not cell for cell in cells]
     return np.ma.array(values, mask=mask) if any(mask) else values
 

@@ -9,6 +9,7 @@ from astropy.table import Table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import contest
 from contest import InputError, read_table
 from contest.footing import delimited, tables
 from contest.footing.tables import column
@@ -216,3 +217,10 @@ def test_a_real_cds_table_and_a_real_spectrum(reference):
     spectrum = folder / "spec-4055-55359-0001.fits"
     assert np.array_equal(read_table(spectrum)["flux"], fits.getdata(spectrum, 1)["flux"])
     assert len(read_table(spectrum, hdu=2)) == 1
+
+
+def test_a_limit_among_decimal_commas_is_the_only_cell_blamed(tmp_path):
+    (tmp_path / "limit.csv").write_text("x;y\n1;2,5\n2;<1,2\n3;3,25\n")
+    table = contest.read_table(tmp_path / "limit.csv")
+    with pytest.raises(ValueError, match=r"'<1.2' in row 1 .*a limit"):
+        contest.regression_test(table["x"], table["y"], 1, 0)
