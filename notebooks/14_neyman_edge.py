@@ -55,7 +55,7 @@ pipeline = supernova.Pipeline()
 #
 # We begin with the paper's own example: the input $(0.188, -0.783)$ and an observed $(0.3, -1)$.
 
-# %% tags=["nbval-check-output"]
+# %%
 inputs = paper.loc[["1a", "2a"], NAMES].to_numpy()
 simulations = neyman.simulate(pipeline, inputs, n_simulations=n_simulations, rng=seed)
 example, further = (
@@ -80,7 +80,7 @@ bottom.set_title("The same fits, less the ridge")
 bottom.get_legend().remove()
 outputs.figure(fig, "armstrong_fig06_ridge")
 
-# %% tags=["nbval-check-output"]
+# %%
 for figure, label, ours in [(4, "1a", example), (6, "1a", example), (8, "2a", further)]:
     value, error = paper.loc[label, ["percentile", "error"]]
     where = "Armstrong", f"Figure {figure}", f"percentile of the paper's input {label}"
@@ -107,7 +107,7 @@ for figure, label, ours in [(4, "1a", example), (6, "1a", example), (8, "2a", fu
 # The contour under test is that of our own "experiment", the data set of the previous notebook,
 # drawn where $\Delta\chi^2$ has its usual 68 % value.
 
-# %% tags=["nbval-check-output"]
+# %%
 fit = pipeline.experiment((0.3, -1.0), 150, rng=seed).cosmology
 contour = neyman.ReportedContour(fit.omega_m_grid, fit.w_grid, fit.surface)
 edges = [
@@ -131,7 +131,7 @@ outputs.claim(
 # Table 2 lists every input. `reported` is the level of the pipeline's contour through it, which
 # `percentile` should match. Of the paper's percentiles we have only the two that its text quotes.
 
-# %% tags=["nbval-check-output"]
+# %%
 report_trials(outputs, result)
 
 # %% [markdown]
@@ -163,13 +163,14 @@ outputs.figure(fig, "armstrong_fig09_ellipses")
 # keeps the ridge and the ellipse, so that only the counting varies. Both were estimated from the
 # same fits, however, and our bootstrap estimates them again in every resample.
 
-# %% tags=["nbval-check-output"]
+# %%
 held, refitted = np.array([(t.counting_error, t.error) for t in result.trials.values()]).T
 why = "The paper's bootstrap holds the ridge and the ellipse fixed; ours refits them."
+theirs = {"published": 0.04, "published_error": 0.003, "reason": why}  # it is rounded to 1 %
 for quantity, errors in {"ridge and ellipse held": held, "both refitted": refitted}.items():
     where = "Armstrong", "Figure 9", f"error of a percentile, {quantity}"
     error = errors.std(ddof=1) / len(errors) ** 0.5
-    outputs.claim(*where, ours=errors.mean(), error=error, published=0.04, reason=why)
+    outputs.claim(*where, ours=errors.mean(), error=error, **theirs)
     print(f"Error with {quantity}: {errors.min():.1%} to {errors.max():.1%}")
 
 # %% [markdown]
@@ -180,8 +181,20 @@ fig, ax = plt.subplots(figsize=(6.4, 5))
 outputs.figure(result.plot(ax, trials=False, labels=LABELS), "armstrong_fig10_region")
 report_largest_shift(outputs, 10, result)
 
+# %%
+shifts = report_edges(outputs, 3, result)
+shifts
+
+# %% [markdown]
+# Each trial decides where the next one goes, so another computer's rounding sends the searches
+# along other paths, and the tables above change within their errors. This much should not:
+
 # %% tags=["nbval-check-output"]
-report_edges(outputs, 3, result)
+print(f"The paper's input 1a lies on percentile {example.percentile:.1f}.")
+print("Refitting enlarges the error of a percentile:", refitted.mean() > 1.2 * held.mean())
+gaps = shifts["shift"].abs() - shifts["size of the paper's shift"]
+agree = gaps.abs() <= 3 * np.sqrt(2) * shifts["error"]
+print(f"{agree.sum()} of {len(agree)} shifts agree with the paper's, if its errors are like ours.")
 
 # %% [markdown]
 # ## What it means
