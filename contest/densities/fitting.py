@@ -1,5 +1,6 @@
 """Maximum-likelihood fits of a distribution to many data sets (k, n, d), as parameters (k, p)."""
 
+import threading
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -10,11 +11,15 @@ from scipy import stats
 
 from contest.densities.kde import Indices
 from contest.densities.sample import Sample
-from contest.densities.simplex import minimise
-from contest.footing.inputs import Floats, InputError
+from contest.densities.simplex import Cost, minimise, off_the_walls
+from contest.footing.inputs import Bools, Floats, InputError
 
 # A fit may leave no less of its probability within the bounds, or drawing from it would be slow.
 LEAST_MASS = 0.02
+ROUNDING = 1e-6
+STRIDES = (1.0, -0.3, 0.1)
+# Warning filters belong to the process: threads that overlap would restore each other's.
+_FILTERS = threading.Lock()
 
 
 class Fitter(ABC):
@@ -86,6 +91,7 @@ class SimplexFitter(Fitter):
         self.family = family
         self.names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
         self.free = np.array([name not in fixed for name in self.names])
+        self.held = np.array([fixed.get(name, np.nan) for name in self.names], dtype=float)
         self.n_free = int(self.free.sum())
         if set(fixed) - set(self.names) or not self.n_free:
             raise InputError(
@@ -95,25 +101,21 @@ class SimplexFitter(Fitter):
         self.limits = np.r_[sample.bounds.low, sample.bounds.high] if sample.bounds.axes else None
         values = sample.points[:, 0]
         self.origin, self.unit = np.median(values), stats.iqr(values) or values.std()
-        self.start = self._first_guess(values, fixed)
+        self.start = self._first_guess(values)
+        self.cliffs = self._cliffs(values)
         self.start = self.fit(sample.points[None])[0]
 
     def fit(self, data_sets: Floats) -> Floats:
-        def cost(free: Floats, rows: Indices) -> Floats:
-            with np.errstate(all="ignore"):
-                total = -self.log_density(self._decode(free), data_sets[rows]).sum(axis=1)
-            return np.where(np.isfinite(total), total, np.inf)
-
-        starts = np.tile(self.start, (len(data_sets), 1))
-        rows = np.arange(len(data_sets))
-        # Errors can scatter a value outside the support of the start, which must then widen.
-        for growth in 0.001 * 2.0 ** np.arange(16):
-            rows = rows[np.isinf(cost(self._encode(starts[rows]), rows))]
-            if not len(rows):
-                step = 2 / np.sqrt(data_sets.shape[1])
-                return self._decode(minimise(cost, self._encode(starts), step))
-            starts[rows, -2:] += growth * (starts[rows, -2:] - [self.origin, 0])
-        raise self._cannot_fit()
+        cost, rows = self._cost(data_sets), np.arange(len(data_sets))
+        best = np.empty((len(rows), self.n_free))
+        # A simplex stalls against a cliff; scipy has formulas for most families that have one.
+        if self.cliffs.any() and self.limits is None:
+            theirs = np.array([self._scipy_fit(values) for values in data_sets[..., 0]])
+            best = off_the_walls(cost, self._encode(theirs), ROUNDING)
+            rows = rows[np.isinf(cost(best, rows))]
+        if len(rows):
+            best[rows] = self._search(data_sets[rows])
+        return self._decode(best)
 
     def log_density(self, parameters: Floats, points: Floats) -> Floats:
         arguments = parameters.T[..., None]
@@ -135,7 +137,7 @@ class SimplexFitter(Fitter):
             below, above = np.array([below - under, above - over]) / (1 - under - over)
         # An end where the density is high is no tail, and a fit may put its edge right on it.
         typical = np.median(self.log_density(parameters, data_sets), axis=1, keepdims=True)
-        tails = self.log_density(parameters, ends[..., None]) < typical
+        tails = (self.log_density(parameters, ends[..., None]) < typical) & ~self.cliffs
         with np.errstate(divide="ignore"):
             return -np.log(np.where(tails, 2 * np.hstack([below, above]), 1).min(axis=1))
 
@@ -146,20 +148,56 @@ class SimplexFitter(Fitter):
     def named(self, parameters: Floats) -> dict[str, Any]:
         return dict(zip(self.names, parameters.tolist(), strict=True))
 
-    def _first_guess(self, values: Floats, fixed: Mapping[str, float]) -> Floats:
-        """scipy's own fit, in units where the data's origin and scale play no part."""
-        shift = np.r_[np.zeros(len(self.names) - 2), self.origin, 0]
-        stretch = np.r_[np.ones(len(self.names) - 2), self.unit, self.unit]
-        given = np.array([fixed.get(name, np.nan) for name in self.names], dtype=float)
-        held = {
-            f"f{name}": v for name, v in zip(self.names, (given - shift) / stretch) if name in fixed
-        }
+    def _search(self, data_sets: Floats) -> Floats:
+        cost, rows = self._cost(data_sets), np.arange(len(data_sets))
+        # Errors can scatter a value outside the support of the start, which must then widen.
+        starts = off_the_walls(cost, self._encode(np.tile(self.start, (len(rows), 1))))
+        if np.isinf(cost(starts, rows)).any():
+            raise self._cannot_fit()
+        return minimise(cost, starts, 2 / np.sqrt(data_sets.shape[1]))
+
+    def _cost(self, data_sets: Floats) -> Cost:
+        def cost(free: Floats, rows: Indices) -> Floats:
+            with np.errstate(all="ignore"):
+                total = -self.log_density(self._decode(free), data_sets[rows]).sum(axis=1)
+            return np.where(np.isfinite(total), total, np.inf)
+
+        return cost
+
+    def _first_guess(self, values: Floats) -> Floats:
+        """scipy's fit, unless that has run away and left values outside its support."""
+        guess = self._scipy_fit(values)
+        low, high = self.family.support(*guess)
+        if max(low - values.min(), values.max() - high) < ROUNDING * self.unit:
+            return guess
+        cost = self._cost(values[None, :, None])
+        best = off_the_walls(cost, np.zeros((1, self.n_free)))
+        for stride in STRIDES:
+            best = minimise(cost, best, stride)
+        return self._decode(best)[0]
+
+    def _cliffs(self, values: Floats) -> Bools:
+        """Whether the fit's density drops straight to zero at the least value; at the greatest."""
+        *shapes, loc, scale = self.start
+        edges = np.array(self.family.support(*shapes))
+        gaps = np.abs(loc + scale * edges - [values.min(), values.max()])
+        with np.errstate(all="ignore"):
+            heights = self.family.logpdf(edges, *shapes)
+        return np.isfinite(heights) & (gaps < 0.01 * self.unit / len(values))
+
+    def _scipy_fit(self, values: Floats) -> Floats:
+        """In units where the data's origin and scale play no part."""
+        origin, unit = np.where(self.free[-2:], [self.origin, self.unit], self.held[-2:])
+        shift = np.r_[np.zeros(len(self.names) - 2), origin, 0]
+        stretch = np.r_[np.ones(len(self.names) - 2), unit, unit]
+        scaled = zip(self.names, (self.held - shift) / stretch, self.free)
+        held = {f"f{name}": value for name, value, free in scaled if not free}
         try:
-            with warnings.catch_warnings(action="ignore"):
-                guess = self.family.fit((values - self.origin) / self.unit, **held)
+            with _FILTERS, warnings.catch_warnings(action="ignore"):
+                guess = self.family.fit((values - origin) / unit, **held)
         except (ValueError, RuntimeError):
             raise self._cannot_fit() from None
-        return np.where(self.free, shift + stretch * np.array(guess), given)
+        return np.where(self.free, shift + stretch * np.array(guess), self.held)
 
     def _encode(self, parameters: Floats) -> Floats:
         """The free parameters, each on a scale of about 1."""
@@ -171,7 +209,7 @@ class SimplexFitter(Fitter):
         even = np.zeros((len(free), len(self.names)))
         even[:, self.free] = free
         loc, scale = self.origin + self.unit * even[:, -2], self.unit * np.exp(even[:, -1])
-        return np.where(self.free, np.column_stack([np.sinh(even[:, :-2]), loc, scale]), self.start)
+        return np.where(self.free, np.column_stack([np.sinh(even[:, :-2]), loc, scale]), self.held)
 
     def _cannot_fit(self) -> InputError:
         return InputError(

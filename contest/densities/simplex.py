@@ -9,9 +9,12 @@ from contest.footing.inputs import Floats
 
 TOLERANCE = 1e-4
 STEPS_PER_PARAMETER = 100
+NUDGES = np.geomspace(1e-12, 30, 200)
+
+Cost = Callable[[Floats, Indices], Floats]
 
 
-def minimise(cost: Callable[[Floats, Indices], Floats], start: Floats, step: float) -> Floats:
+def minimise(cost: Cost, start: Floats, step: float) -> Floats:
     """From each row of `start`, minimise ``cost(parameters, rows)``, which may be infinite."""
     k, p = start.shape
     rows = np.arange(k)
@@ -44,3 +47,14 @@ def minimise(cost: Callable[[Floats, Indices], Floats], start: Floats, step: flo
             for j in range(1, p + 1):
                 costs[shrink, j] = cost(corners[shrink, j], rows[shrink])
     return best
+
+
+def off_the_walls(cost: Cost, start: Floats, reach: float = np.inf) -> Floats:
+    """Move the rows of infinite cost by ever longer steps in any direction, until it is finite."""
+    moved, rows = start.copy(), np.arange(len(start))
+    directions = np.random.default_rng(0).standard_normal((len(NUDGES), start.shape[1]))
+    for nudge in (NUDGES[:, None] * directions)[reach > NUDGES]:
+        if not len(rows := rows[np.isinf(cost(moved[rows], rows))]):
+            break
+        moved[rows] = start[rows] + nudge
+    return moved

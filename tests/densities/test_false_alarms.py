@@ -142,6 +142,15 @@ CASES |= {
     "family: gamma from 0, n = 100": partial(
         drawn, stats.gamma(2), 100, model=Family(stats.gamma, fixed={"loc": 0})
     ),
+    "family: power law, n = 100": partial(
+        drawn, stats.pareto(1.35), 100, model=Family(stats.pareto, fixed={"loc": 0})
+    ),
+    "family: shifted power law, n = 100": partial(
+        drawn, stats.pareto(2.5), 100, model=Family(stats.pareto)
+    ),
+    "family: shifted exponential, n = 100": partial(
+        drawn, stats.expon(2, 3), 100, model=Family(stats.expon)
+    ),
 }
 QUICK = [
     "cloud: skewed, 1-D, 50 points, n = 50",

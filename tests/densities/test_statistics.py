@@ -149,6 +149,10 @@ def test_errors_convolve_the_model(rng):
         (stats.t(4), {}),
         (stats.lognorm(0.7), {"loc": 0}),
         (stats.expon(3), {}),
+        (stats.pareto(2.5), {}),
+        (stats.uniform(2, 5), {}),
+        (stats.truncpareto(1.35, 50), {"loc": 0}),
+        (stats.loguniform(1, 100), {"loc": 0, "scale": 1}),
     ],
 )
 def test_batched_fits_are_as_good_as_scipys(truth, fixed, rng):

@@ -187,6 +187,23 @@ def test_plot_labels_the_axes_with_the_users_text(test, d, form, rng):
     plt.close(figure)
 
 
-def test_a_family_without_tails_gets_no_outlier_verdict(rng):
+def test_a_flat_power_law_fits_though_scipys_fit_runs_away(rng):
+    family = Family(stats.truncpareto, fixed={"loc": 0})
+    for periods in 10 ** rng.random((6, 50)):
+        fit = density_test(periods, family, n_simulations=19, rng=rng).parameters
+        assert abs(fit["b"]) < 1 and fit["c"] * fit["scale"] == pytest.approx(periods.max(), 0.02)
+
+
+def test_a_power_law_starts_at_its_least_value(rng):
+    for masses in stats.pareto(1.35, scale=0.5).rvs((40, 60), random_state=rng):
+        family = Family(stats.pareto, fixed={"loc": 0})
+        result = outlier_test(masses, family, n_simulations=39, rng=rng)
+        assert result.parameters["scale"] == pytest.approx(masses.min())
+
+
+@pytest.mark.parametrize(
+    "family", [Family(stats.uniform), Family(stats.truncpareto, fixed={"loc": 0})]
+)
+def test_a_family_without_tails_gets_no_outlier_verdict(family, rng):
     with pytest.raises(InputError, match="no tails"):
-        outlier_test(rng.normal(size=50), Family(stats.uniform), rng=rng)
+        outlier_test(10 ** rng.random(50), family, rng=rng)
