@@ -43,7 +43,7 @@ unexport MPLBACKEND
 	@test -n "$(PYTHON)" || { echo "Python 3.11 or newer, with venv, is needed: make PYTHON=/path/to/it"; exit 1; }
 	@echo "Setting up .venv. This needs the network, once."
 	@test -x .venv/bin/pip || "$(PYTHON)" -m venv .venv
-	@$(PY) -m pip install --quiet --no-compile --no-deps --requirement requirements.lock --editable .
+	@$(PY) -m pip install --quiet --no-deps --requirement requirements.lock --editable .
 	@rm -f .venv/ready-* && touch $@
 
 build/ready-%:
