@@ -16,7 +16,9 @@ from contest.footing.inputs import Bools, Floats, InputError
 
 # A fit may leave no less of its probability within the bounds, or drawing from it would be slow.
 LEAST_MASS = 0.02
+# How far, in units of the data's spread, an exact fit may leave a value outside its support.
 ROUNDING = 1e-6
+# A simplex far from the optimum stalls, so it starts again: smaller, and facing the other way.
 STRIDES = (1.0, -0.3, 0.1)
 # Warning filters belong to the process: threads that overlap would restore each other's.
 _FILTERS = threading.Lock()
