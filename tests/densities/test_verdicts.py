@@ -201,9 +201,8 @@ def test_a_power_law_starts_at_its_least_value(rng):
         assert result.parameters["scale"] == pytest.approx(masses.min())
 
 
-@pytest.mark.parametrize(
-    "family", [Family(stats.uniform), Family(stats.truncpareto, fixed={"loc": 0})]
-)
-def test_a_family_without_tails_gets_no_outlier_verdict(family, rng):
+def test_a_family_without_tails_gets_no_outlier_verdict(rng):
     with pytest.raises(InputError, match="no tails"):
-        outlier_test(10 ** rng.random(50), family, rng=rng)
+        outlier_test(rng.normal(size=50), Family(stats.uniform), rng=rng)
+    with pytest.raises(InputError, match="no tails"):
+        outlier_test(10 ** rng.random(50), Family(stats.truncpareto, fixed={"loc": 0}), rng=rng)
